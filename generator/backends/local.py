@@ -66,8 +66,11 @@ class LocalBackend:
                     result.set_exception(error)
 
     def fits(self, search: Search, batch: list[Job]) -> bool:
-        tokens = len(search.prompt) + sum(len(other.prompt) for other, _ in batch)
-        return search.request.adapter == batch[0][0].request.adapter and tokens <= BATCH_TOKENS
+        first, *others = [*(other for other, _ in batch), search]
+        tokens = len(first.prompt) + sum(
+            len(s.prompt) - shared_length(s.prompt, first.prompt) for s in others
+        )
+        return search.request.adapter == first.request.adapter and tokens <= BATCH_TOKENS
 
     def decode(self, batch: list[Job]) -> None:
         adapter = batch[0][0].request.adapter
@@ -75,24 +78,33 @@ class LocalBackend:
             self.models[adapter] = Llama(self.folder, settings.weights() / adapter if adapter else None)
         model = self.models[adapter]
         cache = model.new_cache()
+        first: list[int] = []  # The first prompt. The others use its slots for as long as they agree with it.
         for search, _ in batch:
             for beam in search.beams:
-                beam.slots = cache.copy_from(
-                    self.read(adapter, search.prompt[:-1]), 0, len(search.prompt) - 1
-                )
+                prompt = search.prompt[:-1]
+                shared = shared_length(prompt, first)
+                beam.slots = [
+                    *range(shared),
+                    *cache.copy_from(self.read(adapter, prompt), shared, len(prompt)),
+                ]
+                first = first or prompt
         while True:
             for search, result in batch:
                 if not search.beams and not result.done():
                     result.set_result(search.best())
             alive = [search for search, _ in batch if search.beams]
             if not alive:
-                return
+                break
+            beam = alive[0].beams[0]
             logits = model.step(
                 cache, [(beam.slots, beam.unread) for search in alive for beam in search.beams]
             )
             for search in alive:
                 own, logits = logits[: len(search.beams)], logits[len(search.beams) :]
                 search.advance(own)
+        # The cache of a lone beam is one text, which the next prompt may go on from.
+        if len(batch) == 1 and search.request.beams == 1 and cache.used > len(first):
+            self.remember(adapter, search.prompt + beam.written, cache)
 
     def read(self, adapter: str, prompt: list[int]) -> Cache:
         """A prompt's keys and values. What it shares with the start of a recent prompt is not read again."""
@@ -105,10 +117,19 @@ class LocalBackend:
         if shared >= MIN_PREFIX:
             cache.copy_from(source, 0, shared)
         model.read(cache, prompt[cache.used :])
-        self.prompts.append((adapter, prompt, cache))
-        while sum(held.capacity for _, _, held in self.prompts) > REMEMBERED_TOKENS:
-            self.prompts.popleft()
+        self.remember(adapter, prompt, cache)
         return cache
+
+    def remember(self, adapter: str, tokens: list[int], cache: Cache) -> None:
+        """It takes the place of those that it continues. The latest is kept however long it is."""
+        kept = [
+            (name, old, held)
+            for name, old, held in self.prompts
+            if (name, old) != (adapter, tokens[: len(old)])
+        ]
+        self.prompts = deque([*kept, (adapter, tokens, cache)])
+        while len(self.prompts) > 1 and sum(held.capacity for _, _, held in self.prompts) > REMEMBERED_TOKENS:
+            self.prompts.popleft()
 
 
 def shared_length(one: list[int], other: list[int]) -> int:
