@@ -10,9 +10,7 @@ import argparse
 import ast
 import asyncio
 import os
-import socket
 import statistics
-import subprocess
 import sys
 import threading
 import time
@@ -21,8 +19,9 @@ from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from serving import serving
 
-from groundcall.api.client import Client, ServiceDownError
+from groundcall.api.client import Client
 
 TARGET_MS, LINES = 200, 1000
 URI = "file:///project/train.py"
@@ -62,24 +61,6 @@ def train{n}(texts, labels):
 def made_file():
     """Dense with library calls: about one for every two lines."""
     return HEAD + "".join(BLOCK.format(n=n) for n in range(1, LINES // BLOCK.count("\n") + 2))
-
-
-@contextmanager
-def own_service():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    client = Client(f"http://127.0.0.1:{port}")
-    with subprocess.Popen([sys.executable, "-m", "groundcall", "serve", "--port", str(port)]) as process:
-        try:
-            while process.poll() is None:
-                try:
-                    client.sources()
-                    break
-                except ServiceDownError:
-                    time.sleep(0.3)
-            yield client.url
-        finally:
-            process.terminate()
 
 
 @contextmanager
@@ -155,7 +136,7 @@ def main():
     parser.add_argument("--url")
     args = parser.parse_args()
     code = args.file.read_text(encoding="utf-8").rstrip() + "\n" if args.file else made_file()
-    with nullcontext(args.url) if args.url else own_service() as url:
+    with nullcontext((args.url, None)) if args.url else serving() as (url, _):
         parsing = []
         for _ in range(9):
             start = time.perf_counter()

@@ -9,7 +9,6 @@ import argparse
 import json
 import os
 import random
-import socket
 import statistics
 import subprocess
 import sys
@@ -20,12 +19,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import psutil
+from serving import GROUNDCALL, serving
 
 from groundcall.generator.backends import BASE_MODEL
 from groundcall.retriever.questions import question_files, read_questions
 
-GROUNDCALL = [sys.executable, "-m", "groundcall"]
 CLIENTS, BASELINE_QUESTIONS, BASELINE_TOKENS = 8, 8, 64
 
 
@@ -54,30 +52,12 @@ def index(home, *flags, **variables):
 
 @contextmanager
 def service(home):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    process = psutil.Popen(
-        [*GROUNDCALL, "serve", "--port", str(port)], env={**os.environ, "GROUNDCALL_HOME": str(home)}
-    )
-    try:
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300) as client:
-            while True:
-                try:
-                    client.get("/healthz").raise_for_status()
-                    break
-                except httpx.ConnectError:
-                    if process.poll() is not None:
-                        raise
-                    time.sleep(0.2)
-            yield (
-                lambda route, query: (
-                    client.post(f"/v1/{route}", json={"query": query}).raise_for_status().json()
-                ),
-                process,
-            )
-    finally:
-        process.terminate()
-        process.wait()
+    with serving(home) as (url, process), httpx.Client(base_url=url, timeout=300) as client:
+
+        def post(route, query):
+            return client.post(f"/v1/{route}", json={"query": query}).raise_for_status().json()
+
+        yield post, process
 
 
 def sample_questions(count):

@@ -7,12 +7,12 @@ Google-style sections are read here because the ML libraries' dialects break str
 import inspect
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import docstring_parser
 
 from groundcall.indexer.signatures import from_text
-from groundcall.records import Parameter, Signature
+from groundcall.records import Entry, Parameter, Signature
 
 MAX_DESCRIPTION = 1500
 MAX_EXAMPLES = 3
@@ -140,6 +140,21 @@ def examples_in(text: str) -> list[str]:
         if block.strip() and len(block) < 2500:
             examples.append(block.strip())
     return examples[:MAX_EXAMPLES]
+
+
+def describe_parameters(entry: Entry, described: list[Parameter]) -> None:
+    """Gives the entry's parameters what the docs say of them. Of two with one name, the later counts."""
+    documented = {parameter.name: parameter for parameter in described}
+    parameters = [parameter for signature in entry.signatures for parameter in signature.parameters]
+    for parameter in parameters:
+        if found := documented.get(parameter.name):
+            parameter.description, parameter.type = found.description, parameter.type or found.type
+    if any(parameter.kind == "kwargs" for parameter in parameters):
+        named = {parameter.name for parameter in parameters}
+        extra = [parameter for name, parameter in documented.items() if name not in named]
+        entry.extra_keywords = [replace(parameter, kind="keyword", default="...") for parameter in extra]
+    for parameter in [*parameters, *entry.extra_keywords]:
+        parameter.choices = choices_in(parameter)
 
 
 def choices_in(parameter: Parameter) -> list[str]:

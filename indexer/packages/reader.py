@@ -134,7 +134,7 @@ def make_entry(record: Record, stubs: Stubs, checking: Checking, version: str) -
     if doc.signature and not any(not p.variadic for s in entry.signatures for p in s.parameters):
         entry.signatures_complete = False
         entry.signatures.insert(0, doc.signature)
-    describe_parameters(entry, [doc, constructor_doc])
+    docstrings.describe_parameters(entry, [*doc.parameters, *constructor_doc.parameters])
     checking.fill(entry, record, doc, from_stubs)
     last = entry.name.rpartition(".")[2]
     described = bool(entry.summary) and not record.get("doc_inherited")
@@ -144,20 +144,6 @@ def make_entry(record: Record, stubs: Stubs, checking: Checking, version: str) -
         record["public"] and entry.kind != "module" and (described or prominent) and not special
     )
     return entry
-
-
-def describe_parameters(entry: Entry, docs: list[docstrings.Docstring]) -> None:
-    documented = {parameter.name: parameter for doc in docs for parameter in doc.parameters}
-    parameters = [parameter for signature in entry.signatures for parameter in signature.parameters]
-    for parameter in parameters:
-        if found := documented.get(parameter.name):
-            parameter.description, parameter.type = found.description, parameter.type or found.type
-    if any(parameter.kind == "kwargs" for parameter in parameters):
-        named = {parameter.name for parameter in parameters}
-        extra = [parameter for name, parameter in documented.items() if name not in named]
-        entry.extra_keywords = [replace(parameter, kind="keyword", default="...") for parameter in extra]
-    for parameter in [*parameters, *entry.extra_keywords]:
-        parameter.choices = docstrings.choices_in(parameter)
 
 
 def count_mentions(entries: dict[str, Entry], records: list[Record]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bs4 import BeautifulSoup, Tag
 
-from groundcall.indexer.docstrings import MAX_DESCRIPTION, MAX_EXAMPLES, choices_in, fold, shorten
+from groundcall.indexer.docstrings import MAX_DESCRIPTION, MAX_EXAMPLES, describe_parameters, fold, shorten
 from groundcall.records import Entry, Parameter
 
 PARAMETER_ITEM = re.compile(r"([\w*\\, ]{1,200}?) ?(?:\((.{0,500}?)\))? ?(?:[–—:]|--|$)(.*)", re.DOTALL)
@@ -58,20 +58,12 @@ def describe(entry: Entry, prose: Prose) -> None:
     entry.examples = [code for block in prose.code if (code := example_code(block))][:MAX_EXAMPLES]
     notices = (text for text in [*prose.warnings, *paragraphs[:3]] if deprecates(text, entry))
     entry.deprecation = shorten(next(notices, ""), 500)
-    documented = {parameter.name: parameter for parameter in reversed(prose.parameters)}
     if len(entry.signatures) == 1 and not entry.signatures[0].parameters:
         # Sphinx prints `f()` for a C function whose signature it could not read.
         entry.signatures[0].parameters = [replace(p, default="...") for p in prose.parameters]
-    parameters = [parameter for signature in entry.signatures for parameter in signature.parameters]
-    for parameter in parameters:
-        if found := documented.get(parameter.name):
-            parameter.description, parameter.type = found.description, parameter.type or found.type
-    if any(parameter.kind == "kwargs" for parameter in parameters):
-        named = {parameter.name for parameter in parameters}
-        extra = [parameter for name, parameter in reversed(documented.items()) if name not in named]
-        entry.extra_keywords = [replace(parameter, kind="keyword", default="...") for parameter in extra]
-    for parameter in [*parameters, *entry.extra_keywords]:
-        parameter.choices = choices_in(parameter)
+    # A page may describe a name again further down, as something else. The first counts, in its own place.
+    first = {parameter.name: parameter for parameter in reversed(prose.parameters)}
+    describe_parameters(entry, [first[parameter.name] for parameter in prose.parameters])
 
 
 def example_code(block: str) -> str:
