@@ -16,7 +16,8 @@ from groundcall.generator.answer import Generator
 from groundcall.generator.backends import Backend, configured_backend
 from groundcall.generator.backends.courtesy import CORES
 from groundcall.generator.prompt import MAX_QUESTION
-from groundcall.generator.tools.shortlist import Shortlist
+from groundcall.generator.tools.indexed import answer_with_tool, find_tools
+from groundcall.generator.tools.shortlist import Shortlist, general_embedder
 from groundcall.indexer import locations
 from groundcall.indexer.snapshot import Snapshot, open_snapshot
 from groundcall.records import Entry
@@ -55,7 +56,7 @@ class Core:
         self.python = python
         # One thread: a question is too small to share out, and generation may have the other cores.
         self.embedder = Lazy(lambda: Embedder(workers=1))
-        self.shortlist = Shortlist(self.embedder)
+        self.shortlist = Shortlist(Lazy(general_embedder))
         self._backend = Lazy(lambda: backend or configured_backend())
         self._slots = threading.BoundedSemaphore(queue)
         self._edition: Edition | None = None
@@ -122,7 +123,14 @@ class Core:
         answer = Answer(
             "no_match", message="No API in the index seems to do this. Try other words, or name the library."
         )
-        if ranking.fits:
+        best = ranking.hits[0].entry if ranking.hits else None
+        # Whether a tool fits is for the model to say: the ranker learned that of libraries only.
+        if best and best.kind == "tool" and (best.schema is not None or ranking.fits):
+            search = functools.partial(edition.retriever().search, sources=sources)
+            with self.generation_slot():
+                found = [best, *([] if api else find_tools(query, search))]
+                answer = answer_with_tool(self.backend, query, context, found, self.shortlist)
+        elif ranking.fits:
             with self.generation_slot():
                 generator = Generator(edition.snapshot, edition.checker, self.backend)
                 answer = generator.answer(query, context, ranking.hits[: 1 if api else None], avoid, error)
@@ -130,7 +138,7 @@ class Core:
         others = [hit for hit in ranking.hits if used.isdisjoint(hit.names)]
         answer.alternatives = [search_result(hit.entry, hit.score, hit.names[1:]) for hit in others[:4]]
         answer.notices = removed + edition.snapshot.notices()
-        if len(query) > MAX_QUESTION:
+        if len(query) > MAX_QUESTION and not (best and best.kind == "tool"):
             answer.notices.append(
                 f"Values were taken only from the question's first {MAX_QUESTION} characters."
             )

@@ -15,7 +15,6 @@ from groundcall.generator.imports import PACKAGES, Speller, join
 from groundcall.generator.models import answer_with_model
 from groundcall.generator.planning import Plan, make_plan
 from groundcall.generator.target import SPREAD, Draft, Target
-from groundcall.generator.tools.indexed import answer_with_tool
 from groundcall.indexer.snapshot import Snapshot
 from groundcall.replies import Answer, Call, Finding
 from groundcall.retriever.search import Hit
@@ -37,8 +36,6 @@ class Generator:
         self, query: str, context: str, hits: list[Hit], avoid: Sequence[str] = (), error: str = ""
     ) -> Answer:
         """`avoid` holds statements that raised `error` when they were run."""
-        if hits[0].entry.kind == "tool":
-            return answer_with_tool(self.backend, query, context, hits)
         if hits[0].entry.call:
             return answer_with_model(self.snapshot, self.checker, context, [hit.entry for hit in hits])
         hits = [hit for hit in hits if not hit.entry.call and hit.entry.kind != "tool"]
@@ -47,7 +44,7 @@ class Generator:
         for attempt in (close, hits[:3]):
             plan = make_plan(self.snapshot, self.checker, query, context, attempt)
             # The repair sees more APIs, and cannot write a keyword that was just refused.
-            refused = {finding.symbol for finding in faults} | set(re.findall(r"argument '(\w+)'", error))
+            refused = {finding.symbol for finding in faults} | blamed_keywords(avoid, error)
             for target in plan.targets:
                 target.parameters = {
                     n: p for n, p in target.parameters.items() if p.required or n not in refused
@@ -139,6 +136,12 @@ class Generator:
             if unconfirmed
             else "",
         )
+
+
+def blamed_keywords(statements: Sequence[str], error: str) -> set[str]:
+    """Those that the error calls arguments, and those of the failed statements that it names in any way."""
+    written = set(re.findall(r"(\w+)=", " ".join(statements)))
+    return {*re.findall(r"argument '(\w+)'", error), *written.intersection(re.findall(r"\w+", error))}
 
 
 def read_completion(completion: Completion, target: Target) -> Draft | None:

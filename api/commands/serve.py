@@ -65,8 +65,9 @@ def bind(host: str, port: int) -> socket.socket:
 def warm_up(core: Core) -> None:
     """Loads the models. What is missing is reported, and the routes that do not need it still work."""
     print(
-        "Loading the models (the very first start also downloads them: 700 MB).", file=sys.stderr, flush=True
+        "Loading the models (the very first start also downloads them: 800 MB).", file=sys.stderr, flush=True
     )
+    core.shortlist.embedder()  # Only fetched now, so that it is there when the network is not.
     try:
         print_notices(core.search("warm up").notices)
         core.backend.complete(Request("Q:", max_tokens=1, adapter="calls"))

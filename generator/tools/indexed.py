@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -10,21 +10,26 @@ from groundcall.generator.backends import Backend
 from groundcall.generator.citations import cite
 from groundcall.generator.tools.calling import Caller
 from groundcall.generator.tools.conversation import Turn
-from groundcall.generator.tools.shortlist import SHOWN
+from groundcall.generator.tools.shortlist import Shortlist, clauses_of
 from groundcall.generator.tools.tool import Tool
 from groundcall.indexer.tools.entries import BINDING
 from groundcall.records import Entry
 from groundcall.replies import Answer, Call
-from groundcall.retriever.search import Hit
+from groundcall.retriever.search import Ranking
 
-# A tool with less than this share of the best one's chance would only distract the model.
-RIVAL_SHARE = 0.05
+CANDIDATES = 20  # From the index, for the question and for each of its clauses.
 KEYWORDS = {"query": "params", "header": "headers", "cookie": "cookies"}
 
 
-def answer_with_tool(backend: Backend, query: str, context: str, hits: Sequence[Hit]) -> Answer:
-    """The best of `hits` is a tool."""
-    found = [hit.entry for hit in hits if hit.score >= RIVAL_SHARE * hits[0].score]
+def find_tools(query: str, search: Callable[[str, int], Ranking]) -> list[Entry]:
+    texts = dict.fromkeys([query, *clauses_of(query)])
+    return [hit.entry for text in texts for hit in search(text, CANDIDATES).hits]
+
+
+def answer_with_tool(
+    backend: Backend, query: str, context: str, found: Sequence[Entry], shortlist: Shortlist
+) -> Answer:
+    """The first of `found` is a tool, or a server of tools."""
     if found[0].schema is None:
         return Answer(
             "no_match",
@@ -33,11 +38,11 @@ def answer_with_tool(backend: Backend, query: str, context: str, hits: Sequence[
             " If you trust it, add it as an `mcp` source.",
         )
     entries: dict[str, Entry] = {}
-    for entry in [entry for entry in found if entry.schema is not None][:SHOWN]:
+    for entry in {entry.name: entry for entry in found if entry.schema is not None}.values():
         name = re.sub(r"\W", "_", entry.name.removeprefix(f"{entry.source}."))
         entries[f"{name}_{len(entries)}" if name in entries else name] = entry
     tools = [Tool(name, entry.description, schema_of(entry)) for name, entry in entries.items()]
-    proposal = Caller(backend, [Turn("user", query)]).propose(tools)
+    proposal = Caller(backend, [Turn("user", query)]).propose(shortlist.pick(query, tools))
     answer = Answer("ok" if proposal.calls else "no_match", message=proposal.excuse)
     if not proposal.calls:
         answer.message = answer.message or "No tool in the index seems to do this."

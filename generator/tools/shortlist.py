@@ -1,8 +1,10 @@
 """Picks the few of a request's tools that the model sees, by meaning and by shared words."""
 
+import logging
 import math
 import re
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,16 +12,33 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from groundcall.errors import UnavailableError
 from groundcall.generator.tools.prompt import brief
 from groundcall.generator.tools.tool import Tool
 from groundcall.retriever import words
 from groundcall.retriever.embedder import Embedder
+from groundcall.runtime.models import download
 
+# The shipped embedder is tuned to the ML libraries, and is poor at other subjects.
+GENERAL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 SHOWN, SHOWN_A_CLAUSE, MOST_SHOWN = 5, 2, 10
 MAX_CLAUSES = 8
-WORD_WEIGHT = 0.35
+WORD_WEIGHT = 0.2
 REMEMBERED = 20_000
 CLAUSE_END = r"(?<=[.?!;])\s+|\n+|,? (?:and )?(?:then|also|finally)\b|, and "
+
+
+def general_embedder() -> Embedder:
+    try:
+        return Embedder(download(GENERAL_EMBEDDER), workers=1)
+    except UnavailableError as error:
+        logging.getLogger("groundcall").warning("%s Until then, the choice among many tools is worse.", error)
+        return Embedder(workers=1)
+
+
+def clauses_of(query: str) -> list[str]:
+    """Each may need a tool of its own."""
+    return [clause for clause in re.split(CLAUSE_END, query) if len(clause.split()) > 2][:MAX_CLAUSES]
 
 
 @dataclass
@@ -37,11 +56,12 @@ class Shortlist:
         self.lock = threading.Lock()
 
     def pick(self, query: str, tools: Sequence[Tool]) -> list[Tool]:
-        """The best for the whole request, and for each of its clauses, which may need a tool of its own."""
+        """The best for the whole request, and for each of its clauses."""
         if len(tools) <= SHOWN:
             return list(tools)
-        clauses = [clause for clause in re.split(CLAUSE_END, query) if len(clause.split()) > 2][:MAX_CLAUSES]
-        whole, *parts = np.argsort(-self.scores([query, *clauses], tools), axis=1)[:, :SHOWN].tolist()
+        whole, *parts = np.argsort(-self.scores([query, *clauses_of(query)], tools), axis=1)[
+            :, :SHOWN
+        ].tolist()
         by_rank = chain.from_iterable(zip(*(part[:SHOWN_A_CLAUSE] for part in parts), strict=True))
         places = list(dict.fromkeys([*whole[:2], *by_rank]))[:MOST_SHOWN]
         places += [place for place in whole if place not in places][: max(0, SHOWN - len(places))]
@@ -51,16 +71,22 @@ class Shortlist:
         """A row for each query."""
         profiles = self.profiles(tools)
         scores = self.embedder().embed(queries) @ np.stack([profile.vector for profile in profiles]).T
-        for row, query in zip(scores, queries, strict=True):
-            shared = np.zeros(len(tools), np.float32)
-            for stem in sorted(words.stems(query))[:60]:
-                has = np.array([stem in profile.stems for profile in profiles])
-                shared += has * math.log(len(tools) / (1 + has.sum()) + 1)
-            row += WORD_WEIGHT * shared / (shared.max() + 1)
+        counts = Counter(chain.from_iterable(profile.stems for profile in profiles))
+        rarity = {stem: math.log(len(tools) / (1 + count) + 1) for stem, count in counts.items()}
+        asked = defaultdict(list)
+        for row, query in enumerate(queries):
+            for stem in words.stems(query):
+                asked[stem].append(row)
+        for place, profile in enumerate(profiles):
+            # A tool with long docs shares words with anything.
+            weight = WORD_WEIGHT / math.sqrt(5 + math.fsum(map(rarity.__getitem__, profile.stems)))
+            for stem in sorted(profile.stems.intersection(asked)):
+                for row in asked[stem]:
+                    scores[row, place] += weight * rarity[stem]
         return np.asarray(scores)
 
     def profiles(self, tools: Sequence[Tool]) -> list[Profile]:
-        keys = [(tool.name, tool.description[:600], *list(tool.properties)[:20]) for tool in tools]
+        keys = list(map(docs_of, tools))
         with self.lock:
             if len(self.known) > REMEMBERED:
                 self.known.clear()
@@ -69,3 +95,9 @@ class Shortlist:
                 for key, vector in zip(new, self.embedder().embed(texts), strict=True):
                     self.known[key] = Profile(vector, words.stems(" ".join(key)))
             return [self.known[key] for key in keys]
+
+
+def docs_of(tool: Tool) -> tuple[str, ...]:
+    parameters = list(tool.properties.items())[:20]
+    notes = (schema.get("description", "")[:200] for _, schema in parameters if isinstance(schema, dict))
+    return tool.name, tool.description[:600], *(name for name, _ in parameters), *notes

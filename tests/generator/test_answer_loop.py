@@ -68,6 +68,12 @@ def test_a_statement_that_failed_when_run_is_not_given_again(ask):
     assert answer.statement == replies[1]
 
 
+def test_a_keyword_that_the_error_names_is_not_offered_again(ask):
+    failed = {"avoid": ["torch.nn.Dropout(p=0.3, inplace=7)"], "error": "ValueError: inplace must be a flag"}
+    _, (request,) = ask("torch.nn.Dropout", "dropout 0.3", "torch.nn.Dropout(p=0.3)", **failed)
+    assert "inplace" not in request.grammar and "p=" in request.grammar
+
+
 def test_a_keyword_that_only_kwargs_takes_is_unverified(ask):
     answer, _ = ask("datasets.load_dataset", "load", 'datasets.load_dataset(path="csv", builder_option=1)')
     assert answer.status == "unverified"
