@@ -7,9 +7,9 @@ and the likeliest with a plausible value wins.
 import math
 import re
 from collections.abc import Callable
-from decimal import Decimal
 
 from groundcall.errors import BadInputError, TooLargeError
+from groundcall.generator.amounts import numbers_in
 from groundcall.generator.backends import Backend, Completion, Request
 from groundcall.replies import RunReply, Solution
 
@@ -33,19 +33,6 @@ EXAMPLES = {
 }
 INSTRUCTION = "Answer the last question with one arithmetic expression, as in the examples, and nothing else."
 
-UNITS = "one two three four five six seven eight nine"
-TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-WORDS = {
-    **{word: value for value, word in enumerate(f"{UNITS} {TEENS}".split(), 1)},
-    **{word: 10 * value for value, word in enumerate(TENS.split(), 2)},
-    **{"half": 2, "twice": 2, "double": 2, "thrice": 3, "triple": 3, "a third": 3, "a quarter": 4},
-    **{"dozen": 12, "hundred": 100, "thousand": 1000, "million": 1_000_000},
-}
-NUMBER = re.compile(
-    r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
-    rf"|\b(?:(?:{'|'.join(TENS.split())})[- ](?:{'|'.join(UNITS.split())})|{'|'.join(WORDS)})\b"
-)
 # Numbers that a problem may need without stating them, and the words that show it.
 IMPLIED = {
     "2": "",
@@ -73,17 +60,6 @@ def draft(problem: str, backend: Backend) -> list[Completion]:
         Request(prompt, grammar(numbers_in(problem), implied), 80, instruction=INSTRUCTION, beams=8)
     )
     return [option for option in (best, *best.runners_up) if option.finished]
-
-
-def numbers_in(text: str) -> list[str]:
-    """Its numbers as Python writes them, each once."""
-    values = [
-        Decimal(found.replace(",", ""))
-        if found[-1].isdigit()
-        else Decimal(WORDS.get(found) or sum(WORDS[word] for word in re.split("[- ]", found)))
-        for found in NUMBER.findall(text.lower())
-    ]
-    return list(dict.fromkeys(re.sub(r"\.0*$|(\.\d*?[1-9])0+$", r"\1", f"{value:f}") for value in values))
 
 
 def grammar(numbers: list[str], implied: list[str]) -> str:

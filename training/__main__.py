@@ -44,7 +44,7 @@ def run_stage(stage: str, args: argparse.Namespace) -> None:
         texts = lessons.make_lessons(
             snapshot, [question for question in questions if split_of(question) != "test"]
         )
-        lora.train_adapter(BASE_MODEL, texts, args.work / "calls.checkpoint", args.output / "calls")
+        lora.train_adapter(BASE_MODEL, texts, args.work / "calls.checkpoint", {1: args.output / "calls"})
 
 
 def main() -> None:

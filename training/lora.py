@@ -1,14 +1,19 @@
 """Fits a LoRA adapter to lessons, and saves it in PEFT's format."""
 
+import math
 import random
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from groundcall.training import loop
+from groundcall.training.quantised import quantise_frozen
 
 IGNORED = -100
 RANK = 16
@@ -18,7 +23,14 @@ ADAPTED_SHARE = 0.7
 Tokens = list[tuple[int, int]]  # Each token with its label.
 
 
-def train_adapter(base: str, lessons: list[list[tuple[str, bool]]], checkpoint: Path, output: Path) -> None:
+def train_adapter(
+    base: str,
+    lessons: list[list[tuple[str, bool]]],
+    checkpoint: Path,
+    outputs: Mapping[float, Path],
+    batch_tokens: int = BATCH_TOKENS,
+) -> None:
+    """`outputs` says where to save the adapter after which shares of the run."""
     torch.manual_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(base)
     # The fused attention kernel's backward pass is several times slower on a CPU.
@@ -35,7 +47,9 @@ def train_adapter(base: str, lessons: list[list[tuple[str, bool]]], checkpoint: 
     adapted = get_peft_model(model, config).to(loop.device())
     for module in adapted.modules():  # Autocast does this better than PEFT's own copies.
         module.cast_input_dtype_enabled = False
-    batches = make_batches([tokenize(lesson, tokenizer) for lesson in lessons])
+    if loop.fast_dtype() == torch.float32 and loop.device() == "cpu":
+        speed_up(model)
+    batches = make_batches([tokenize(lesson, tokenizer) for lesson in lessons], batch_tokens)
     print(f"{len(lessons)} lessons, {sum(len(row) for batch in batches for row in batch)} tokens", flush=True)
 
     def loss_of(batch: list[Tokens]) -> Any:
@@ -49,9 +63,27 @@ def train_adapter(base: str, lessons: list[list[tuple[str, bool]]], checkpoint: 
             logits = model.lm_head(hidden[labels != IGNORED])
         return torch.nn.functional.cross_entropy(logits.float(), labels[labels != IGNORED])
 
-    loop.train(adapted, batches, loss_of, 7e-4, checkpoint)
-    adapted.half().save_pretrained(output)
-    (output / "README.md").unlink(missing_ok=True)
+    def save_if_due(done: int) -> None:
+        for share, folder in outputs.items():
+            if done == math.ceil(share * len(batches)):
+                save(adapted, folder)
+
+    loop.train(adapted, batches, loss_of, 7e-4, checkpoint, save_if_due)
+
+
+def speed_up(model: Any) -> None:
+    """For a CPU without bfloat16. Each of the two steps about halves the time."""
+    if torch.cpu._is_vnni_supported():
+        quantise_frozen(model)
+    if shutil.which("g++"):
+        for layer in model.model.layers:
+            layer.compile(dynamic=True)
+
+
+def save(adapted: Any, folder: Path) -> None:
+    adapted.peft_config["default"].save_pretrained(folder)
+    tensors = get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / "adapter_model.safetensors")
 
 
 def tokenize(lesson: list[tuple[str, bool]], tokenizer: Any) -> Tokens:
@@ -60,13 +92,13 @@ def tokenize(lesson: list[tuple[str, bool]], tokenizer: Any) -> Tokens:
     ]
 
 
-def make_batches(rows: list[Tokens]) -> list[list[Tokens]]:
+def make_batches(rows: list[Tokens], batch_tokens: int) -> list[list[Tokens]]:
     """Rows of like length together, in a seeded order."""
     rng = random.Random(0)
     rng.shuffle(rows)
     batches: list[list[Tokens]] = [[]]
     for row in sorted(rows, key=len):
-        if batches[-1] and (len(batches[-1]) + 0.5) * len(row) > BATCH_TOKENS:
+        if batches[-1] and (len(batches[-1]) + 0.5) * len(row) > batch_tokens:
             batches.append([])
         batches[-1].append(row)
     rng.shuffle(batches)

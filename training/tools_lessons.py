@@ -19,7 +19,9 @@ from groundcall.training.made_rows import NUMBER, random_like
 from groundcall.training.tools_rows import Row
 
 Lesson = list[tuple[str, bool]]
-JOINED, SEAL_SINGLE, SEAL_SEVERAL, API_BANK, METATOOL, ANSWERED = 170, 110, 40, 36, 40, 30
+# How many lessons of each kind there are, beside one for each of the project's own rows.
+VARIED, JOINED, CHOICES, ANSWERED = 700, 300, 200, 60
+SEAL_SINGLE, SEAL_SEVERAL, API_BANK, METATOOL = 110, 120, 60, 40
 JOINTS = [" Also, ", " Then ", " After that, ", " And ", " In addition, ", " ", " ", " Finally, ", " Next, "]
 NOTES = ["You are a helpful assistant.", "Use the tools when they help. Be brief.", "Today is Monday."]
 
@@ -27,29 +29,25 @@ NOTES = ["You are a helpful assistant.", "Use the tools when they help. Be brief
 def make_lessons(public: Path, seed: int = 0) -> list[Lesson]:
     rng = random.Random(seed)
     own = tools_rows.own_rows(held_out=False)
-    complete = [row for row in own if row.is_complete]
-    parallel = [row for row in complete if len(row.calls) > 1]
-    lessons = [
-        teach(row, with_rivals(row, own, rng, rng.choice([0, 0, 1, 2])), rng) for row in own if row.calls
-    ]
-    lessons += [
-        teach(renumbered(row, rng), row.tools, rng) for row in parallel if re.search(r"\d", row.query)
-    ]
-    for _ in range(JOINED):
-        row = joined(complete, rng)
-        lessons.append(teach(row, with_rivals(row, own, rng, rng.choice([0, 0, 1])), rng))
-    lessons += [teach_choice(row, own, rng) for row in own if not row.calls]
-    lessons += [teach_refusal(row, rng) for row in own if not row.calls]
-    lessons += [teach(answered(row), row.tools, rng) for row in rng.sample(complete, ANSWERED)]
+    complete = [row for row in own if row.is_complete and len(row.turns) == 1]
+    short = [row for row in complete if len(row.query) < 220]
+    hard = [row for row in complete if len(row.calls) > len(row.used) or is_converted(row)]
+    rows = [*own, *(varied(row, rng) for row in rng.sample(hard, VARIED))]
+    rows += [joined(short, rng) for _ in range(JOINED)]
+    rows += [answered(row) for row in rng.sample(short, ANSWERED)]
+    lessons = [teach(row, with_rivals(row, own, rng), rng) for row in rows]
+    misses = [row for row in own if not row.calls]
+    lessons += [teach_choice(row, own, rng) for row in rng.sample(misses, CHOICES)]
+    lessons += [teach_blank(row) for row in misses if lacks_numbers(row)]
     return lessons + public_lessons(public, rng)
 
 
 def public_lessons(public: Path, rng: random.Random) -> list[Lesson]:
     seal = [row for split in ("dev", "test_in_domain") for row in tools_rows.seal_rows(public, split)]
-    seal = [row for row in seal if row.is_complete and is_stated(row) and len(row.query) < 300]
+    seal = [row for row in seal if row.is_complete and is_stated(row) and len(row.query) < 450]
     single = [row for row in seal if len(row.calls) == 1 and len(row.calls[0].arguments) > 1]
     rows = rng.sample(single, SEAL_SINGLE) + rng.sample([r for r in seal if len(r.tools) > 1], SEAL_SEVERAL)
-    lessons = [teach(row, with_rivals(row, seal, rng, rng.choice([0, 0, 1])), rng) for row in rows]
+    lessons = [teach(row, with_rivals(row, seal, rng), rng) for row in rows]
     dialogues = [
         row
         for row in tools_rows.api_bank_rows(public)
@@ -69,6 +67,7 @@ def is_stated(row: Row) -> bool:
     return not re.search(r"\.\d{6}", said) and all(
         name in tool.properties
         and isinstance(value, str) == (tool.properties[name]["type"] == "string")
+        and str(value).strip()
         and str(value).lower() in said
         and not (stems(str(value)) and stems(str(value)) <= stems(name))
         for call in row.calls
@@ -78,12 +77,35 @@ def is_stated(row: Row) -> bool:
     )
 
 
-def with_rivals(row: Row, rows: Sequence[Row], rng: random.Random, count: int) -> list[Tool]:
-    """The row's tools among others of its field."""
-    others = {tool.name: tool for other in rows if other.field == row.field for tool in other.tools}
-    rivals = [tool for tool in others.values() if all(tool.name != used.name for used in row.tools)]
-    tools = row.tools + rng.sample(rivals, min(count, len(rivals)))
+def is_converted(row: Row) -> bool:
+    """A value is not written as it is in the request: 5% as 0.05, say, or a date."""
+    values = [value for call in row.calls for value in call.arguments.values()]
+    return any(str(value).lower() not in row.query.lower() for value in values if not isinstance(value, list))
+
+
+def with_rivals(row: Row, rows: Sequence[Row], rng: random.Random) -> list[Tool]:
+    """The row's tools, at times among others of its field."""
+    count = rng.choice([0, 0, 0, 0, 1, 3] if len(row.tools) == 1 else [0, 0, 0, 1])
+    near = {tool.name: tool for other in rows if other.field == row.field for tool in other.tools}
+    drawn = rng.sample(list(near.values()), min(count, len(near)))
+    tools = row.tools + [tool for tool in drawn if is_apart([tool], row.tools)]
     return rng.sample(tools, len(tools))
+
+
+def is_apart(tools: Sequence[Tool], others: Sequence[Tool]) -> bool:
+    """Two kits can have a tool for the same job, and then neither is a wrong choice."""
+    pairs = [(stems(tool.name), stems(other.name)) for tool in tools for other in others]
+    return all(2 * len(one & other) < min(len(one), len(other)) + 1 for one, other in pairs)
+
+
+def varied(row: Row, rng: random.Random) -> Row:
+    """Other numbers, the parameters in another order, and some that were required now optional."""
+    tools = []
+    for tool in row.tools:
+        properties = dict(rng.sample(list(tool.properties.items()), len(tool.properties)))
+        required = [name for name in tool.required if rng.random() < 0.75]
+        tools.append(replace(tool, schema=tool.schema | {"properties": properties, "required": required}))
+    return replace(renumbered(row, rng), tools=tools)
 
 
 def renumbered(row: Row, rng: random.Random) -> Row:
@@ -91,6 +113,8 @@ def renumbered(row: Row, rng: random.Random) -> Row:
     written = json.dumps([call.arguments for call in row.calls], ensure_ascii=False)
     if re.search(r"\d[-:/,]\d|\d\.\d+\.\d", row.query + written):  # Dates, times and the like.
         return row
+    if any(number not in re.findall(NUMBER, row.query) for number in re.findall(NUMBER, written)):
+        return row  # It was worked out, perhaps from one that would change.
     shared = sorted(set(re.findall(NUMBER, written)) & set(re.findall(NUMBER, row.query)) - {"0", "1"})
     changes = {
         number: str(int(number) + rng.randint(-9, 3))
@@ -108,23 +132,25 @@ def renumbered(row: Row, rng: random.Random) -> Row:
 def joined(rows: Sequence[Row], rng: random.Random) -> Row:
     """Several requests as one. Two for the same tool make parallel calls."""
     first = rng.choice(rows)
-    near = [row for row in rows if row.field == first.field and row is not first]
-    if rng.random() < 0.3 and (same := [row for row in near if row.tools == first.tools]):
-        parts = [first, rng.choice(same)]
-    else:
-        parts = [first, *rng.sample(near, rng.choice([1, 1, 1, 2]))]
-        if rng.random() < 0.2 and (far := rng.choice(rows)) not in parts:
-            parts.append(far)
+    parts = [first]
+    for _ in range(rng.choice([1, 1, 2, 2, 3])):
+        draw = rng.random()
+        same = [row for row in rows if row.tools is first.tools and row not in parts]
+        near = [row for row in rows if row.field == first.field]
+        part = rng.choice(same if same and draw < 0.25 else near if draw < 0.65 else rows)
+        if part in same or is_apart(part.used, [tool for other in parts for tool in other.used]):
+            parts.append(part)
+    rng.shuffle(parts)
     parts = [renumbered(part, rng) for part in parts]
     query = parts[0].query
     for part in parts[1:]:
         joint = rng.choice(JOINTS)
         lower = joint != " " and not re.match(r"I\b", part.query)
         query += (
-            ("" if query[-1] in ".?" else ".") + joint + (part.query[0].lower() if lower else part.query[0])
+            ("" if query[-1] in ".?!" else ".") + joint + (part.query[0].lower() if lower else part.query[0])
         )
         query += part.query[1:]
-    tools = {tool.name: tool for part in parts for tool in part.tools}
+    tools = {tool.name: tool for part in parts for tool in part.used}
     return Row([Turn("user", query)], list(tools.values()), [c for p in parts for c in p.calls], first.field)
 
 
@@ -134,46 +160,51 @@ def answered(row: Row) -> Row:
 
 
 def teach(row: Row, tools: Sequence[Tool], rng: random.Random) -> Lesson:
-    notes = [Turn("system", rng.choice(NOTES))] if rng.random() < 0.04 else []
-    names = list(dict.fromkeys(call.name for call in row.calls))
-    lesson = [(prompt.opening(tools, notes + row.turns), False), (prompt.write_choice(names), True)]
-    for name in names:
-        tool = next(tool for tool in tools if tool.name == name)
-        lesson += fill(tool, [call for call in row.calls if call.name == name], user_text(row.turns))
+    notes = [Turn("system", rng.choice(NOTES))] if rng.random() < 0.02 else []
+    lesson = [(prompt.opening(tools, notes + row.turns), False)]
+    by_name, described = {tool.name: tool for tool in tools}, set[str]()
+    for call in row.calls:
+        lesson += [(prompt.write_choice(call.name), True)]
+        lesson += fill(
+            prompt.slots(by_name[call.name], user_text(row.turns), call.name not in described), call
+        )
+        lesson += [(prompt.CHOOSE_NEXT, False)]
+        described.add(call.name)
+    return [*lesson, (prompt.write_choice(prompt.NO_TOOL), True)]
+
+
+def fill(slots: Sequence[prompt.Slot], call: ToolCall) -> Lesson:
+    lesson = []
+    for slot in slots:
+        lesson += [(slot.lead, False), (prompt.write_value(call.arguments.get(slot.name or "")), True)]
     return lesson
 
 
-def fill(tool: Tool, calls: Sequence[ToolCall], asked: str) -> Lesson:
-    lesson = [(prompt.heading(tool), False)]
-    for slot in prompt.slots(tool, asked):
-        values = [call.arguments.get(slot.name or "") for call in calls]
-        lesson += [(slot.lead, False), (prompt.write_values(values), True)]
-    return lesson
-
-
-def teach_refusal(miss: Row, rng: random.Random) -> Lesson:
-    """A near miss for a lone tool. Were the tool chosen all the same, its numbers should not be invented."""
+def lacks_numbers(miss: Row) -> bool:
     tool = miss.tools[0]
-    numeric = [tool.properties[name]["type"] in ("integer", "number") for name in tool.required]
-    if numeric and all(numeric) and not re.search(r"\d", miss.query):
-        chosen = prompt.opening([tool], miss.turns) + prompt.write_choice([tool.name])
-        return [(chosen, False), *fill(tool, [ToolCall(tool.name, {})], miss.query)]
-    return teach(miss, [tool], rng)
+    numeric = [tool.properties[name].get("type") in ("integer", "number") for name in tool.required]
+    return len(miss.tools) == 1 and bool(numeric) and all(numeric) and not re.search(r"\d", miss.query)
+
+
+def teach_blank(miss: Row) -> Lesson:
+    """Were a near miss's tool chosen all the same, its numbers should not be invented."""
+    (tool,) = miss.tools
+    chosen = prompt.opening([tool], miss.turns) + prompt.write_choice(tool.name)
+    return [(chosen, False), *fill(prompt.slots(tool, miss.query), ToolCall(tool.name, {}))]
 
 
 def teach_choice(miss: Row, rows: Sequence[Row], rng: random.Random) -> Lesson:
     """One list of tools, then requests that it does and does not serve."""
-    tools = with_rivals(miss, rows, rng, rng.choice([0, 0, 0, 2]))
-    fitting = [row for row in rows if row.calls and row.tools[0] in tools]
-    near = [row for row in rows if len(row.calls) == 1 and row.field == miss.field and row not in fitting]
-    asked = rng.sample(fitting, min(len(fitting), len(tools), 2))
-    asked += rng.sample(near, min(len(near), rng.randint(1, 2)))
-    return choices(tools, asked + ([miss] if len(tools) == 1 else []), rng)
+    fitting = [row for row in rows if row.calls and row.tools is miss.tools]
+    near = [row for row in rows if len(row.calls) == 1 and row.field == miss.field]
+    asked = rng.sample(fitting, min(len(fitting), rng.randint(1, 2)))
+    asked += [row for row in rng.sample(near, min(len(near), 2)) if is_apart(row.used, miss.tools)]
+    return choices(miss.tools, [*asked, miss], rng)
 
 
 def choices(tools: Sequence[Tool], rows: Sequence[Row], rng: random.Random) -> Lesson:
     lesson = [("".join(map(prompt.list_tool, rng.sample(tools, len(tools)))), False)]
     for row in rng.sample(rows, len(rows)):
-        names = [row.tools[0].name] if row.calls and row.tools[0] in tools else []
-        lesson += [(prompt.opening([], row.turns), False), (prompt.write_choice(names), True)]
+        name = next((tool.name for tool in row.used if tool in tools), prompt.NO_TOOL)
+        lesson += [(prompt.opening([], row.turns), False), (prompt.write_choice(name), True)]
     return lesson

@@ -12,7 +12,8 @@ from groundcall.generator.tools.tool import Tool
 from groundcall.text import read_text
 from groundcall.training.splits import bucket
 
-OWN_ROWS = Path(__file__).parent / "tool_data" / "tools.jsonl"
+OWN_ROWS = Path(__file__).parent / "tool_data"
+HELD_OUT_PERCENT = 8
 TYPES = {
     "str": "string",
     "int": "integer",
@@ -26,13 +27,18 @@ TYPES = {
 @dataclass
 class Row:
     turns: list[Turn]
-    tools: list[Tool]  # Those that it calls, or the one that it nearly fits.
+    tools: list[Tool]  # Those that it calls, and any that are known not to serve it.
     calls: list[ToolCall]
     field: str = ""
 
     @property
     def query(self) -> str:
         return self.turns[-1].text
+
+    @property
+    def used(self) -> list[Tool]:
+        by_name = {tool.name: tool for tool in self.tools}
+        return [by_name[name] for name in dict.fromkeys(call.name for call in self.calls)]
 
     @property
     def is_complete(self) -> bool:
@@ -48,14 +54,15 @@ def read_rows(file: Path) -> list[Any]:
 
 
 def own_rows(held_out: bool) -> list[Row]:
-    """Whole tools are held out, so that what is measured is a tool that the model has never seen."""
+    """Whole kits of tools are held out, so that what is measured is tools that the model has never seen."""
     rows = []
-    for record in read_rows(OWN_ROWS):
-        tool = Tool(record["name"], record["description"], record["parameters"])
-        if (bucket(tool.name) < 12) == held_out:
-            for request in record["requests"]:
-                calls = [ToolCall(tool.name, arguments) for arguments in request["calls"]]
-                rows.append(Row([Turn("user", request["query"])], [tool], calls, record["field"]))
+    for kit in (kit for file in sorted(OWN_ROWS.glob("*.jsonl")) for kit in read_rows(file)):
+        tools = [Tool(tool["name"], tool["description"], tool["parameters"]) for tool in kit["tools"]]
+        if (bucket(tools[0].name) < HELD_OUT_PERCENT) == held_out:
+            for request in kit["requests"]:
+                notes = [Turn("system", request["system"])] if "system" in request else []
+                calls = [ToolCall(**call) for call in request["calls"]]
+                rows.append(Row([*notes, Turn("user", request["query"])], tools, calls, kit["field"]))
     return rows
 
 

@@ -22,7 +22,7 @@ class ServerBackend:
         self.tuned = bool(settings.setting("MODEL_TUNED"))
 
     def complete(self, request: Request) -> Completion:
-        chat = bool(request.instruction) and not self.tuned
+        chat = request.needs_instruction or (bool(request.instruction) and not self.tuned)
         model = self.model or (f"groundcall-{request.adapter or 'base'}" if self.tuned else "default")
         body: dict[str, Any] = {"model": model, "temperature": 0, "max_tokens": request.max_tokens}
         body |= {"messages": chat_messages(request)} if chat else {"prompt": request.prompt}

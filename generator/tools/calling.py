@@ -1,4 +1,4 @@
-"""Proposes calls for a conversation: choose among a few tools, fill in their forms, validate."""
+"""Proposes calls for a conversation: choose among a few tools, fill in its form, validate, and go on."""
 
 import math
 from collections import defaultdict
@@ -10,18 +10,20 @@ from groundcall.generator.backends import Backend, Completion, Request
 from groundcall.generator.backends.server import ServerBackend
 from groundcall.generator.tools import grammar, prompt, untuned
 from groundcall.generator.tools.conversation import ToolCall, Turn, since_question, user_text
+from groundcall.generator.tools.doubts import INVENTED, doubt
 from groundcall.generator.tools.grammar import Form
 from groundcall.generator.tools.tool import Tool
 from groundcall.generator.tools.validation import made_valid
 
 ADAPTER = "tools"
-BEAMS = 3
-VALUE_TOKENS = 300  # For one reply's values, besides what they may copy from the request.
-# No call is made unless the model finds one this many times likelier than none.
+BEAMS, VALUE_BEAMS = 3, 4
+MAX_CALLS = 10  # Of one tool in one reply.
+VALUE_TOKENS = 300  # For one call's values, besides what they may copy from the request.
+# No first call is made unless the model finds one this many times likelier than none.
 NEEDED_ODDS = 1.0
 INSTRUCTION = (
-    "Continue this text. After `Use:`, name the tools that serve the last request, or none. After each `=`,"
-    " give the value that the request states, or None. Give several values to call a tool several times."
+    "Continue this text. After `Use:` or `Next:`, name the tool for the next call that the last request"
+    " needs, or none. After each `=`, give the value that the request states, or None."
 )
 
 
@@ -55,81 +57,114 @@ class Caller:
         if isinstance(self.backend, ServerBackend):
             reply = self.complete(untuned.request(tools, self.turns, self.insist))
             for tool, arguments in untuned.read_calls(reply.text, tools):
-                if not self.accept(tool, [arguments]):
+                if not self.accept(tool, arguments):
                     self.proposal.failed.append(tool.name)
         else:
             # A tool that is named like the refusal is shown under another name.
-            shown = [replace(t, name=f"{t.name}()") if t.name == prompt.NO_TOOL else t for t in tools]
-            opening = prompt.opening(shown, self.turns)
-            if chosen := self.choose(opening, shown):
-                self.fill(opening + prompt.write_choice([tool.name for tool in chosen]), chosen)
-            for call in self.proposal.calls:
-                call.name = call.name.removesuffix("()")
-        if not self.insist:  # A call that has its result is not made again, or an agent's loop would not end.
-            made = [call for turn in since_question(self.turns) for call in turn.calls]
-            self.proposal.calls = [call for call in self.proposal.calls if call not in made]
+            self.write_calls(
+                [replace(t, name=f"{t.name}()") if t.name == prompt.NO_TOOL else t for t in tools]
+            )
         self.proposal.calls = self.proposal.calls[: None if self.several else 1]
         return self.proposal
 
-    def choose(self, opening: str, tools: Sequence[Tool]) -> list[Tool]:
-        if self.insist and len(tools) == 1:
-            return list(tools)
-        by_name = {tool.name: tool for tool in tools}
-        rules = grammar.choice_grammar(list(by_name), not self.insist, self.several)
-        room = sum(len(name.encode()) + 2 for name in by_name) + 8
-        best = self.complete(Request(opening, rules, room, beams=BEAMS))
-        chances: dict[tuple[str, ...], float] = defaultdict(float)
-        for option in [best, *best.runners_up]:
-            names = dict.fromkeys(name for name in option.text.strip().split(", ") if name in by_name)
-            chances[tuple(names)] += math.exp(option.score - best.score)
-        declined = chances.pop((), 0)
-        if sum(chances.values()) <= NEEDED_ODDS * declined:
-            return []
-        return [by_name[name] for name in max(chances, key=lambda names: chances[names])]
-
-    def fill(self, opening: str, tools: Sequence[Tool]) -> None:
-        asked = user_text(self.turns)
-        forms = [grammar.make_form(tool, prompt.slots(tool, asked), self.insist) for tool in tools]
-        written = list(grammar.read_forms(self.write(opening, forms, self.several).text, forms))
-        for place, tool in enumerate(tools):
-            if place >= len(written) or not self.accept(tool, written[place]):
-                self.fill_again(opening, tool)
-
-    def fill_again(self, opening: str, tool: Tool) -> None:
-        """After a value that ran on, or broke a rule: one short call, under the whole schema."""
-        form = grammar.make_form(tool, [prompt.whole_slot(tool)], insist=True, short=True)
-        best = self.write(opening, [form], several=False, beams=2 * BEAMS)
-        for option in [best, *best.runners_up]:
-            if any(self.accept(tool, calls) for calls in grammar.read_forms(option.text, [form])):
+    def write_calls(self, tools: list[Tool]) -> None:
+        text = prompt.opening(tools, self.turns)
+        written: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        tool = self.choose(text, tools, 0 if self.insist else NEEDED_ODDS)
+        while tool:
+            chosen, earlier = text + prompt.write_choice(tool.name), written[tool.name]
+            lines, arguments = self.fill(chosen, tool, described=not earlier)
+            is_new = arguments is not None and arguments not in earlier
+            if is_new:
+                earlier.append(arguments or {})
+                text = chosen + lines + prompt.CHOOSE_NEXT
+            if not is_new or len(earlier) == MAX_CALLS:  # Offered again, it would only be repeated.
+                tools = [other for other in tools if other is not tool]
+            if self.proposal.calls and not self.several:
                 return
+            tool = self.choose(text, tools, 0 if self.insist and not self.proposal.calls else 1)
+
+    def choose(self, text: str, tools: Sequence[Tool], needed_odds: float) -> Tool | None:
+        """The likeliest tool, if the odds of a call are high enough. At 0, there is no declining."""
+        if not tools or (len(tools) == 1 and not needed_odds):
+            return next(iter(tools), None)
+        by_name = {tool.name: tool for tool in tools}
+        names = [*by_name, prompt.NO_TOOL] if needed_odds else list(by_name)
+        room = max(len(name.encode()) for name in names) + 4
+        best = self.complete(Request(text, grammar.choice_grammar(names), room, beams=BEAMS))
+        chances = dict.fromkeys([*by_name, prompt.NO_TOOL], 0.0)
+        for option in [best, *best.runners_up]:
+            if (name := option.text[1:-1]) in chances:
+                chances[name] += math.exp(option.score - best.score)
+        declined = chances.pop(prompt.NO_TOOL)
+        if sum(chances.values()) <= needed_odds * declined:
+            return None
+        return by_name[max(chances, key=lambda name: chances[name])]
+
+    def fill(self, text: str, tool: Tool, described: bool) -> tuple[str, dict[str, Any] | None]:
+        """One call's lines, and its arguments if they are valid."""
+        form = grammar.make_form(tool, prompt.slots(tool, user_text(self.turns), described), self.insist)
+        lines = self.draft(text, tool, form) if form.lines else ""
+        if self.accept(tool, arguments := form.read(lines)):
+            return lines, arguments
+        # After a value that ran on, or broke a rule: one short call, under the whole schema.
+        form = grammar.make_form(tool, [prompt.whole_slot(tool)], insist=True, short=True)
+        best = self.write(text, form, 2 * BEAMS)
+        for option in [best, *best.runners_up]:
+            if self.accept(tool, arguments := form.read(option.text)):
+                return option.text, arguments
         self.proposal.failed.append(tool.name)
+        return "", None
 
-    def write(self, opening: str, forms: Sequence[Form], several: bool, beams: int = 1) -> Completion:
-        supplied = sum(len(slot.lead.encode()) for form in forms for slot, _ in form.lines)
+    def draft(self, text: str, tool: Tool, form: Form) -> str:
+        """The likeliest lines. Others are searched only if their values stray from the conversation."""
+        said = "".join(map(prompt.write_turn, self.turns))
+        first = self.write(text, form)
+        arguments = form.read(first.text)
+        if arguments is None or not doubt(tool, arguments, said):
+            return first.text
+        best = self.write(text, form, VALUE_BEAMS)
+        merits = {}
+        for option in [first, best, *best.runners_up]:
+            if (values := form.read(option.text)) is not None:
+                # Leaving a value out is no cure if the call is then lost.
+                lost = INVENTED * len(set(tool.required) & set(arguments) - set(values))
+                merits[option.text] = option.score - doubt(tool, values, said) - lost
+        return max(merits, key=lambda lines: merits[lines])
+
+    def write(self, text: str, form: Form, beams: int = 1) -> Completion:
+        supplied = sum(len(slot.lead.encode()) for slot, _ in form.lines)
         room = VALUE_TOKENS + supplied // 3 + min(len(user_text(self.turns).encode()) // 3, 1000)
-        request = Request(opening, grammar.arguments_grammar(forms, several), room, beams=beams)
-        completion = self.complete(request)
-        # The descriptions that the grammar supplied were read, not written.
-        read = round(completion.completion_tokens * min(0.9, supplied / (len(completion.text.encode()) or 1)))
-        self.proposal.prompt_tokens += read
-        self.proposal.completion_tokens -= read
-        return completion
+        return self.complete(Request(text, form.grammar, room, beams=beams), supplied)
 
-    def accept(self, tool: Tool, calls: Sequence[dict[str, Any]]) -> bool:
-        """Takes the calls that are whole. False, and takes none, if one of those is invalid."""
-        whole = [arguments for arguments in calls if set(tool.required) <= set(arguments)]
-        if any(made_valid(tool, arguments) is None for arguments in whole):
+    def accept(self, tool: Tool, arguments: dict[str, Any] | None) -> bool:
+        """Takes the call, or notes the required values that it lacks. False if it is invalid."""
+        if arguments is None:
             return False
-        if lacking := [name for name in tool.required if any(name not in call for call in calls)]:
-            self.proposal.missing[tool.name] = lacking
-        for call in (ToolCall(tool.name, arguments) for arguments in whole):
-            if call not in self.proposal.calls:
-                self.proposal.calls.append(call)
+        call = ToolCall(tool.name.removesuffix("()"), arguments)
+        if lacking := [name for name in tool.required if name not in arguments]:
+            self.proposal.missing[call.name] = lacking
+        elif made_valid(tool, arguments) is None:
+            return False
+        elif call not in self.proposal.calls + self.answered:
+            self.proposal.calls.append(call)
         return True
 
-    def complete(self, request: Request) -> Completion:
-        instruction = request.instruction or INSTRUCTION
-        completion = self.backend.complete(replace(request, adapter=self.adapter, instruction=instruction))
-        self.proposal.prompt_tokens += completion.prompt_tokens
-        self.proposal.completion_tokens += completion.completion_tokens
+    @property
+    def answered(self) -> list[ToolCall]:
+        """Calls that have their results. They are not made again, or an agent's loop would not end."""
+        return [] if self.insist else [call for turn in since_question(self.turns) for call in turn.calls]
+
+    def complete(self, request: Request, supplied: int = 0) -> Completion:
+        """`supplied` is the bytes of the completion that the grammar gives, which count as read."""
+        if not request.needs_instruction:
+            request = replace(request, adapter=self.adapter, instruction=INSTRUCTION)
+        completion = self.backend.complete(request)
+        share = max(0.1, 1 - supplied / (len(completion.text.encode()) or 1))
+        self.proposal.completion_tokens += math.ceil(share * completion.completion_tokens)
+        # Each request goes on from the text of the one before, so the last has all that was read.
+        total = completion.prompt_tokens + completion.completion_tokens
+        self.proposal.prompt_tokens = max(
+            self.proposal.prompt_tokens, total - self.proposal.completion_tokens
+        )
         return completion

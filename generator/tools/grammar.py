@@ -15,7 +15,6 @@ from groundcall.generator.tools import prompt
 from groundcall.generator.tools.tool import Tool
 from groundcall.indexer.tools.schemas import BOUNDS, BRANCHES, Schema, SchemaError, children
 
-MAX_CALLS = 10  # Of one tool in one reply.
 OPTIONS = {
     "whitespace_flexible": False,
     "item_separator": ", ",
@@ -25,21 +24,37 @@ OPTIONS = {
 }
 LARGEST_BOUND = 1e15
 SHORT_STRING, SHORT_LIST = 40, 3
-ABSENT = object()  # A value that is left out, which is not JSON's null.
 
 
 @dataclass
 class Form:
-    """One tool's lines, each with the grammar of its value."""
+    """One call's lines, each with the grammar of its value."""
 
-    tool: Tool
     lines: list[tuple[prompt.Slot, str]]
 
+    @property
+    def grammar(self) -> str:
+        layout = (f'{quoted(slot.lead + " ")} ({rule}) "\\n"' for slot, rule in self.lines)
+        return json.dumps({"grammars": [{"lark_grammar": f"start: {' '.join(layout)}"}]})
 
-def choice_grammar(names: Sequence[str], may_decline: bool, several: bool) -> str:
-    more = ' (", " name)?' * (len(names) - 1 if several else 0)
-    decline = f' | " {prompt.NO_TOOL}\\n"' if may_decline else ""
-    return f'root ::= " " name{more} "\\n"{decline}\nname ::= {" | ".join(map(quoted, names))}\n'
+    def read(self, text: str) -> dict[str, Any] | None:
+        """The arguments, or None if the text does not finish the form."""
+        arguments: dict[str, Any] = {}
+        for slot, _ in self.lines:
+            line, ended, text = text.removeprefix(slot.lead + " ").partition("\n")
+            if not ended:
+                return None
+            if line != prompt.ABSENT:
+                try:
+                    value = json.loads(line)
+                except (ValueError, RecursionError):
+                    return None
+                arguments |= value if slot.name is None else {slot.name: value}
+        return arguments
+
+
+def choice_grammar(names: Sequence[str]) -> str:
+    return f"root ::= {' | '.join(quoted(prompt.write_choice(name)) for name in names)}\n"
 
 
 def make_form(tool: Tool, slots: Sequence[prompt.Slot], insist: bool, short: bool = False) -> Form:
@@ -56,54 +71,7 @@ def make_form(tool: Tool, slots: Sequence[prompt.Slot], insist: bool, short: boo
         has_fallback = "default" in view or "enum" in view or "const" in view or view.get("type") == "boolean"
         always = slot.required and (insist or has_fallback or slot.name is None)
         lines.append((slot, rule if always else f"{quoted(prompt.ABSENT)} | {rule}"))
-    return Form(tool, lines)
-
-
-def arguments_grammar(forms: Sequence[Form], several: bool) -> str:
-    """In a tool's form, every line has either one value or the same number as the others."""
-    rules = [f"start: {' '.join(f'form{number}' for number in range(len(forms)))}"]
-    for number, form in enumerate(forms):
-        rules += [f"value{number}_{place}: {rule}" for place, (_, rule) in enumerate(form.lines)]
-        layouts = []
-        for count in range(2, MAX_CALLS + 1) if several and form.lines else [1]:
-            layout = [quoted(prompt.heading(form.tool))]
-            for place, (slot, _) in enumerate(form.lines):
-                value = f"value{number}_{place}"
-                others = f'(", " {value})' * (count - 1)
-                layout.append(f'{quoted(slot.lead + " ")} {value} {others and f"({others})?"} "\\n"')
-            layouts.append(" ".join(layout))
-        rules.append(f"form{number}: {' | '.join(layouts)}")
-    return json.dumps({"grammars": [{"lark_grammar": "\n".join(rules)}]})
-
-
-def read_forms(text: str, forms: Sequence[Form]) -> Iterator[list[dict[str, Any]]]:
-    """The arguments of each form's calls. It stops at a form that the text does not finish."""
-    for form in forms:
-        text, columns = text.removeprefix(prompt.heading(form.tool)), {}
-        for slot, _ in form.lines:
-            line, ended, text = text.removeprefix(slot.lead + " ").partition("\n")
-            if not ended or not (values := read_values(line)):
-                return
-            columns[slot.name] = values
-        count = max(map(len, columns.values()), default=1)
-        calls = [{name: values[i % len(values)] for name, values in columns.items()} for i in range(count)]
-        yield [
-            call[None] if None in call else {str(k): v for k, v in call.items() if v is not ABSENT}
-            for call in calls
-        ]
-
-
-def read_values(line: str) -> list[Any]:
-    values, place, decoder = [], 0, json.JSONDecoder()
-    while place < len(line):
-        try:
-            absent = line.startswith(prompt.ABSENT, place)
-            value, end = (ABSENT, place + len(prompt.ABSENT)) if absent else decoder.raw_decode(line, place)
-        except (ValueError, RecursionError):
-            return []
-        values.append(value)
-        place = end + len(", ")
-    return values
+    return Form(lines)
 
 
 def json_rule(schema: Any, tool: Tool, short: bool) -> str:

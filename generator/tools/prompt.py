@@ -3,17 +3,20 @@
     cone_volume(radius, height, unit): Calculate the volume of a cone.
     Q: Volumes of cones 9 high, with radii 3 and 5?
     Use: cone_volume
-    cone_volume:
     # Radius of the base.
-    radius = 3, 5
+    radius: float = 3
     # Height of the cone.
-    height = 9
+    height: float = 9
     # Unit of measurement.
+    unit?: str = None
+    Next: cone_volume
+    radius = 5
+    height = 9
     unit? = None
+    Next: none
 
-The model writes only what follows `Use:` and each `=`; the grammar supplies the rest. So it reads a
+The model writes only what follows `Use:`, `Next:` and each `=`; the grammar supplies the rest. So it reads a
 parameter's description just before the value, and never reads those of tools that it does not use.
-Several values on a line are several calls, and a single value is shared by them all.
 """
 
 import json
@@ -25,12 +28,20 @@ from groundcall.generator.tools.conversation import ToolCall, Turn
 from groundcall.generator.tools.tool import Tool
 from groundcall.retriever.words import stems
 
-CHOOSE = "Use:"
+CHOOSE, CHOOSE_NEXT = "Use:", "Next:"
 NO_TOOL = "none"
 ABSENT = "None"
 # How much of a tool's docs the model sees.
 TOOL_WORDS, PARAMETER_WORDS, KEY_WORDS = 40, 50, 14
 MAX_NAMES, MAX_CHOICES, MAX_OPTIONAL = 8, 16, 16
+TYPES = {
+    "string": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "array": "list",
+    "object": "dict",
+}
 
 
 @dataclass
@@ -62,15 +73,11 @@ def write_call(call: ToolCall) -> str:
     return f"{call.name}({', '.join(f'{name}={dump(value)}' for name, value in call.arguments.items())})"
 
 
-def write_choice(names: Sequence[str]) -> str:
-    return f" {', '.join(names) or NO_TOOL}\n"
+def write_choice(name: str) -> str:
+    return f" {name}\n"
 
 
-def heading(tool: Tool) -> str:
-    return f"{tool.name}:\n"
-
-
-def slots(tool: Tool, asked: str) -> list[Slot]:
+def slots(tool: Tool, asked: str, described: bool = True) -> list[Slot]:
     """Every required parameter, and the optional ones that share most words with what was asked."""
     if tool.is_map:
         return [whole_slot(tool)]
@@ -85,9 +92,17 @@ def slots(tool: Tool, asked: str) -> list[Slot]:
     for name, note in notes.items():
         if name not in hidden:
             required = name in tool.required
-            lead = (f"# {note}\n" if note else "") + brief(name, 6) + (" =" if required else "? =")
-            found.append(Slot(name, tool.properties[name], required, lead))
+            lead = brief(name, 6) + ("" if required else "?")
+            if described:
+                lead = (f"# {note}\n" if note else "") + lead + annotation(tool, tool.properties[name])
+            found.append(Slot(name, tool.properties[name], required, f"{lead} ="))
     return found
+
+
+def annotation(tool: Tool, schema: Any) -> str:
+    kinds = tool.view(schema).get("type", [])
+    names = [TYPES[kind] for kind in ([kinds] if isinstance(kinds, str) else kinds) if kind in TYPES]
+    return f": {' | '.join(names)}" if names else ""
 
 
 def whole_slot(tool: Tool) -> Slot:
@@ -111,10 +126,8 @@ def describe(tool: Tool, schema: Any, words: int = PARAMETER_WORDS, depth: int =
     return " ".join(filter(None, parts))
 
 
-def write_values(values: Sequence[Any]) -> str:
-    """One parameter's value in each call, with None where it is left out."""
-    texts = [ABSENT if value is None else dump(value) for value in values]
-    return f" {', '.join(texts if len(set(texts)) > 1 else texts[:1])}\n"
+def write_value(value: Any) -> str:
+    return f" {ABSENT if value is None else dump(value)}\n"
 
 
 def dump(value: Any) -> str:

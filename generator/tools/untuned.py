@@ -21,7 +21,7 @@ def request(tools: Sequence[Tool], turns: Sequence[Turn], insist: bool) -> Reque
     ]
     text = "".join([*(f"{prompt.dump(tool)}\n" for tool in listed), *map(prompt.write_turn, turns)])
     ending = "Make at least one call." if insist else "If no tool fits, reply []."
-    return Request(text, max_tokens=1000, instruction=INSTRUCTION + ending)
+    return Request(text, max_tokens=1000, instruction=INSTRUCTION + ending, needs_instruction=True)
 
 
 def read_calls(text: str, tools: Sequence[Tool]) -> Iterator[tuple[Tool, dict[str, Any]]]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -58,6 +59,16 @@ def test_requests_that_share_a_batch_and_a_prefix_keep_apart(local):
     with ThreadPoolExecutor(len(starts)) as pool:
         texts = [completion.text for completion in pool.map(local.complete, map(counting, starts))]
     assert texts == [f" {start + 3}," for start in starts]
+
+
+def test_a_prompt_that_goes_on_from_a_completion_is_not_read_again(local, monkeypatch):
+    first = counting(71)
+    going_on = replace(first, prompt=first.prompt + local.complete(first).text)
+    model, fed = local.models["calls"], []
+    step = model.step
+    monkeypatch.setattr(model, "step", lambda cache, new: fed.extend(new[0][1]) or step(cache, new))
+    assert local.complete(going_on).text == " 75,"
+    assert len(fed) <= len(", 75,")
 
 
 def test_a_prompt_that_is_too_long_is_refused(local):

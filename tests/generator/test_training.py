@@ -56,3 +56,19 @@ def test_training_that_is_stopped_goes_on_to_the_same_weights(tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         run("stopped", stop_at=6)
     assert run("stopped") == (run("whole")[0], [6, 7, 8, 9])
+
+
+def test_int8_layers_give_nearly_the_same_outputs_and_gradients():
+    import torch
+
+    from groundcall.training.quantised import FrozenLinear
+
+    torch.manual_seed(0)
+    weight, rows, target = torch.randn(96, 64), torch.randn(3, 8, 64), torch.randn(3, 8, 96)
+    rows[..., 5] *= 50  # Language models have a few such channels.
+    results = []
+    for layer in (FrozenLinear(weight), lambda x: x @ weight.T):
+        output = layer(rows.requires_grad_())
+        results.append((output, *torch.autograd.grad((output * target).sum(), rows)))
+    for quick, exact in zip(*results, strict=True):
+        assert 0 < (quick - exact).norm() < 0.02 * exact.norm()

@@ -60,7 +60,6 @@ def test_a_plain_call(client):
     assert reply.usage.total_tokens - reply.usage.prompt_tokens == reply.usage.completion_tokens > 0
 
 
-@pytest.mark.xfail(reason="the model leaves out this optional value, which has no description")
 def test_a_stated_optional_value(client):
     reply = ask(client, "What's the weather in Lisbon, in fahrenheit?", tools=TOOLS)
     assert calls(reply) == [("get_weather", {"city": "Lisbon", "unit": "fahrenheit"})]

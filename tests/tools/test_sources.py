@@ -224,7 +224,6 @@ def test_the_real_model_calls_indexed_tools(core):
     assert answer.status == "no_match" and "org.example/pg" in answer.message
 
 
-@pytest.mark.xfail(reason="the model has been seen to choose related tools here")
 def test_the_real_model_fills_a_body(core):
     answer = core.generate("Register a new pet: a dog named Biscuit who is 4 years old")
     body = "json={'name': 'Biscuit', 'kind': 'dog', 'age': 4}"

@@ -3,6 +3,7 @@
 import json
 import random
 
+import httpx
 import llguidance
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from groundcall.indexer.tools.schemas import SchemaError, clean_schema
 
 BYTES = llguidance.LLTokenizer("byte")
 NAMES = ["a", "city", "from", "two words", "é", 'q"uote', "a = b", "#", "None", "$ref", "line\nbreak"]
-ASKED = [Turn("user", "Do it.")]
+ASKED = [Turn("user", f"Do it for {list(range(30))}, or None.")]
 
 
 class RandomModel:
@@ -120,34 +121,49 @@ def tool(properties, required=(), **rules):
 PAIR = tool({"a": {"type": "integer"}, "b": {"type": ["string", "null"]}}, ["a"])
 
 
+FIRST = " f\n", "a: int = 1\nb?: str = None\n"
+
+
 @pytest.mark.parametrize(
     ("form", "arguments"),
     [
-        ('a = 1, 2\nb? = "x, y"\n', [{"a": 1, "b": "x, y"}, {"a": 2, "b": "x, y"}]),
-        ('a = 1\nb? = null, None, "None"\n', [{"a": 1, "b": None}, {"a": 1}, {"a": 1, "b": "None"}]),
-        ("a = 1, 1\nb? = None\n", [{"a": 1}]),
-        ("a = None, 2\nb? = None\n", [{"a": 2}]),
+        ('a = 2\nb? = "x, y"\n', [{"a": 2, "b": "x, y"}]),
+        ("a = 1\nb? = null\n", [{"a": 1, "b": None}]),
+        ('a = 1\nb? = "None"\n', [{"a": 1, "b": "None"}]),
+        ("a = None\nb? = None\n", []),
     ],
 )
-def test_several_values_are_several_calls(form, arguments):
-    proposal = Caller(ScriptedModel(" f\n", f"f:\n{form}"), ASKED).propose([PAIR])
-    assert [call.arguments for call in proposal.calls] == arguments
+def test_a_second_call_is_written_without_the_descriptions(form, arguments):
+    proposal = Caller(ScriptedModel(*FIRST, " f\n", form, " none\n"), ASKED).propose([PAIR])
+    assert [call.arguments for call in proposal.calls] == [{"a": 1}, *arguments]
+
+
+def test_a_model_that_repeats_itself_is_stopped():
+    model = ScriptedModel(*FIRST, " f\n", "a = 1\nb? = None\n")
+    assert Caller(model, ASKED).propose([PAIR]).calls == [ToolCall("f", {"a": 1})]
+
+
+def test_a_tool_is_called_at_most_ten_times():
+    more = [text for number in range(2, 30) for text in (" f\n", f"a = {number}\nb? = None\n")]
+    assert len(Caller(ScriptedModel(*FIRST, *more), ASKED).propose([PAIR]).calls) == 10
 
 
 def test_a_missing_value_is_asked_for():
-    proposal = Caller(ScriptedModel(" f\n", "f:\na = None\nb? = None\n"), ASKED).propose([PAIR])
+    model = ScriptedModel(" f\n", "a: int = None\nb?: str = None\n", " none\n")
+    proposal = Caller(model, ASKED).propose([PAIR])
     assert (proposal.calls, proposal.excuse) == ([], "To call f I need: a.")
 
 
-def test_a_call_that_has_its_result_is_not_repeated():
+@pytest.mark.parametrize("several", [True, False])
+def test_a_call_that_has_its_result_gives_way_to_the_next(several):
     turns = [*ASKED, Turn("assistant", calls=[ToolCall("f", {"a": 1})]), Turn("tool", "done")]
-    calls = Caller(ScriptedModel(" f\n", "f:\na = 1, 2\nb? = None\n"), turns).propose([PAIR]).calls
-    assert calls == [ToolCall("f", {"a": 2})]
+    model = ScriptedModel(*FIRST, " f\n", "a = 2\nb? = None\n", " none\n")
+    assert Caller(model, turns, several=several).propose([PAIR]).calls == [ToolCall("f", {"a": 2})]
 
 
 def test_a_rule_that_spans_parameters_gets_a_second_try():
     either = tool({"a": {"type": "integer"}}, anyOf=[{"required": ["a"]}])
-    model = ScriptedModel("f:\na? = None\n", 'f:\n# {a}\narguments = {"a": 4}\n')
+    model = ScriptedModel("a?: int = None\n", '# {a}\narguments = {"a": 4}\n', " none\n")
     assert Caller(model, ASKED, insist=True).propose([either]).calls == [ToolCall("f", {"a": 4})]
 
 
@@ -162,4 +178,17 @@ def test_another_server_s_calls_are_validated(monkeypatch):
     text = json.dumps([{"name": name, "arguments": arguments} for name, arguments in calls])
     backend = ServerBackend("http://127.0.0.1", "", "")
     monkeypatch.setattr(backend, "complete", lambda request: Completion(f"```json\n{text}\n```"))
+    assert Caller(backend, ASKED).propose([PAIR]).calls == [ToolCall("f", {"a": 1})]
+
+
+def test_a_server_with_the_tuned_weights_is_still_told_what_to_write(monkeypatch):
+    def reply(request):
+        body = json.loads(request.content)
+        assert body["model"] == "groundcall-base" and "JSON list" in body["messages"][0]["content"]
+        text = '[{"name": "f", "arguments": {"a": 1}}]'
+        return httpx.Response(200, json={"choices": [{"message": {"content": text}}]})
+
+    monkeypatch.setenv("GROUNDCALL_MODEL_TUNED", "1")
+    backend = ServerBackend("http://127.0.0.1", "", "")
+    backend.client = httpx.Client(transport=httpx.MockTransport(reply))
     assert Caller(backend, ASKED).propose([PAIR]).calls == [ToolCall("f", {"a": 1})]

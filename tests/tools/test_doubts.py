@@ -1,0 +1,91 @@
+"""Values that stray from what was said."""
+
+import random
+
+import pytest
+
+from groundcall.generator.amounts import amounts_in
+from groundcall.generator.backends import Completion
+from groundcall.generator.tools.calling import Caller
+from groundcall.generator.tools.conversation import Turn
+from groundcall.generator.tools.doubts import CONVERTED, INVENTED, REUSED, REWORDED, doubt
+from groundcall.generator.tools.tool import Tool
+
+TOOL = Tool(
+    "f",
+    "",
+    {
+        "properties": {"a": {}, "b": {}, "size": {"default": 50}, "mode": {"enum": ["fast"]}},
+        "required": ["a"],
+    },
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("$4.3 million", 4_300_000),
+        ("three hundred thousand", 300_000),
+        ("40k", 40_000),
+        ("5 m", 5),
+        ("6.5%", 0.065),
+        ("1,200.50", 1200.5),
+        ("4.5e-2", 0.045),
+        ("7.35 × 10^22", 7.35e22),
+        ("twenty-two", 22),
+    ],
+)
+def test_an_amount_is_read_whole(text, reading):
+    (readings,) = amounts_in(text)
+    assert reading in readings
+
+
+def test_any_text_and_value_can_be_rated():
+    rng = random.Random(0)
+    pieces = [
+        "9" * 400,
+        "1",
+        "0",
+        ".",
+        ",",
+        "e",
+        "-",
+        " ",
+        "%",
+        "k",
+        " million",
+        "x10^",
+        "half",
+        "٣",
+        "İ",
+        "\n",
+    ]
+    for _ in range(500):
+        said = "".join(rng.choices(pieces, k=rng.randint(0, 12)))
+        assert doubt(TOOL, {"a": rng.choice([10**400, -1e308, 0, said, [None, {"k": True}]])}, said) >= 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"a": 3, "b": ["navy"], "size": 50, "mode": "fast"}, 0),
+        ({"a": {"day": "2027-01-02"}, "b": True}, 0),
+        ({"a": 180}, CONVERTED),
+        ({"a": 41}, INVENTED),
+        ({"a": 3, "b": 3}, REUSED),
+        ({"a": "crimson"}, REWORDED),
+    ],
+)
+def test_each_kind_of_doubt(arguments, expected):
+    assert doubt(TOOL, arguments, "Navy, for 3 minutes") == expected
+
+
+def test_a_stated_value_beats_a_likelier_invented_one():
+    class Model:
+        def complete(self, request):
+            rival = [Completion("a = 7\n", score=-2)] if request.beams > 1 else []
+            return Completion("a = 71\n", score=-0.2, runners_up=rival)
+
+    tool = Tool("f", "", {"properties": {"a": {}}, "required": ["a"]})
+    proposal = Caller(Model(), [Turn("user", "Make it seven.")], insist=True, several=False).propose([tool])
+    assert proposal.calls[0].arguments == {"a": 7}

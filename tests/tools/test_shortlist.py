@@ -1,0 +1,30 @@
+"""The choice among many tools, with the real embedder."""
+
+from groundcall.errors import UnavailableError
+from groundcall.generator.tools import shortlist
+from groundcall.generator.tools.tool import Tool
+from groundcall.retriever.embedder import Embedder
+
+JOBS = {
+    "hail_taxi": "Order a cab.",
+    "precipitation": "Forecast showers and storms.",
+    "thermostat": "Set the heating.",
+    **{f"report_{number}": f"Print sales report number {number}." for number in range(40)},
+}
+TOOLS = [Tool(name, description, {}) for name, description in reversed(JOBS.items())]
+
+
+def test_each_clause_finds_its_tool_without_a_shared_word():
+    query = "Will it rain tomorrow? Get me a ride to the station, and make the house warmer."
+    picked = shortlist.Shortlist(shortlist.general_embedder).pick(query, TOOLS)
+    assert {"hail_taxi", "precipitation", "thermostat"} <= {tool.name for tool in picked}
+    assert len(picked) <= 10
+
+
+def test_offline_the_shipped_embedder_serves_with_a_warning(monkeypatch, caplog):
+    def refuse(name):
+        raise UnavailableError(f"Cannot get the model {name}.")
+
+    monkeypatch.setattr(shortlist, "download", refuse)
+    assert shortlist.general_embedder().identity == Embedder().identity
+    assert "all-MiniLM-L6-v2" in caplog.text
