@@ -18,6 +18,7 @@ from groundcall.indexer.tools.schemas import MAX_DEPTH, Schema, SchemaError, cle
 from groundcall.records import Entry
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+PLACES = ("path", "query", "header", "cookie", "body")  # The last is left over from Swagger 2.
 # The specification says to ignore parameters for these.
 OWN_HEADERS = ("accept", "content-type", "authorization")
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
@@ -47,6 +48,11 @@ class Parameter(msgspec.Struct):
     required: bool = False
     style: str = ""
     explode: bool | None = None
+
+    def __post_init__(self) -> None:
+        self.place = self.place.strip().lower()
+        if self.place not in PLACES:
+            raise ValueError(f"`in` of {self.name!r} is {self.place!r}, not path, query, header or cookie")
 
 
 @dataclass

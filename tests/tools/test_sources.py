@@ -228,3 +228,14 @@ def test_the_real_model_fills_a_body(core):
     answer = core.generate("Register a new pet: a dog named Biscuit who is 4 years old")
     body = "json={'name': 'Biscuit', 'kind': 'dog', 'age': 4}"
     assert answer.statement == f"httpx.post('https://eu.pets.example/v1/pets', {body})"
+
+
+def test_a_parameter_s_place_is_never_guessed(build, tmp_path):
+    paths = {
+        f"/{place}": {"get": {"operationId": place, "parameters": [{"name": "key", "in": place}]}}
+        for place in ("Header", "heading")
+    }
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    outcome = build("openapi", path="api.json")
+    assert [entry.schema["x-call"]["places"]["key"]["in"] for entry in entries().values()] == ["header"]
+    assert "`in` of 'key' is 'heading'" in str(outcome)
