@@ -18,7 +18,7 @@ from groundcall.api.core import Core
 from groundcall.api.running import MAX_RUNNING, generate_and_try
 from groundcall.replies import Answer
 
-QUESTIONS = Path(__file__).resolve().parents[2] / "shared" / "eval" / "questions.jsonl"
+QUESTIONS = Path(__file__).resolve().parent / "eval" / "questions.jsonl"
 
 
 def answer_all(queries, cache):
