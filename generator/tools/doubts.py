@@ -5,22 +5,23 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from groundcall.generator.amounts import amounts_in, rounded
+from groundcall.generator.amounts import NUMBER, amounts_in, rounded
 from groundcall.generator.tools.tool import Tool
+from groundcall.retriever.words import stems
 
 INVENTED, REUSED, REWORDED, CONVERTED = 3.0, 2.0, 1.5, 0.75
 UNIT_FACTORS = (7, 12, 24, 60, 100, 1000, 3600)
+QUANTITY = re.compile(rf"(?<!\d)(?:{NUMBER.pattern})[- ]?(?P<unit>[a-z]*)")
 
 
 def doubt(tool: Tool, arguments: dict[str, Any], said: str) -> float:
     amounts, text = amounts_in(said), said.casefold()
-    stated = set[float]().union(*amounts)
-    converted = {rounded(n * factor**power) for n in stated for factor in UNIT_FACTORS for power in (1, -1)}
     total, uses = 0.0, Counter[float | str]()
     for name, argument in arguments.items():
         schema = tool.view(tool.properties.get(name, {}))
         if argument == schema.get("default") or "enum" in schema or "enum" in tool.view(schema.get("items")):
             continue
+        converted = conversions(said, name, schema.get("description", ""))
         for value in set(leaves(argument)):
             if isinstance(value, str):
                 mentions = text.count(value)
@@ -31,6 +32,14 @@ def doubt(tool: Tool, arguments: dict[str, Any], said: str) -> float:
             uses[value] += 1
             total += REUSED if 0 < mentions < uses[value] else 0
     return total
+
+
+def conversions(said: str, name: str, description: str) -> set[float]:
+    """What the stated numbers come to in other units. One that is in the parameter's own unit needs none."""
+    own_units = stems(" ".join([name, *re.findall(r"\bin (\w+)", description)]))
+    others = QUANTITY.sub(lambda found: "" if stems(found["unit"]) & own_units else found[0], said.lower())
+    stated = set[float]().union(*amounts_in(others))
+    return {rounded(n * factor**power) for n in stated for factor in UNIT_FACTORS for power in (1, -1)}
 
 
 def leaves(value: Any) -> Iterator[float | str]:

@@ -80,6 +80,20 @@ def test_each_kind_of_doubt(arguments, expected):
     assert doubt(TOOL, arguments, "Navy, for 3 minutes") == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "description", "expected"),
+    [
+        ("minutes", "", INVENTED),
+        ("length", "Its length, in minutes.", INVENTED),
+        ("seconds", "", CONVERTED),
+        ("length", "Its length in seconds: 2 minutes is 120.", CONVERTED),
+    ],
+)
+def test_a_number_in_the_parameters_own_unit_is_not_converted(name, description, expected):
+    tool = Tool("f", "", {"properties": {name: {"description": description}}})
+    assert doubt(tool, {name: 180}, "Start a 3-minute timer") == expected
+
+
 def test_a_stated_value_beats_a_likelier_invented_one():
     class Model:
         def complete(self, request):
