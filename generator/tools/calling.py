@@ -12,11 +12,13 @@ from groundcall.generator.tools import grammar, prompt, untuned
 from groundcall.generator.tools.conversation import ToolCall, Turn, since_question, user_text
 from groundcall.generator.tools.doubts import INVENTED, doubt
 from groundcall.generator.tools.grammar import Form
+from groundcall.generator.tools.parts import parts_of
 from groundcall.generator.tools.tool import Tool
 from groundcall.generator.tools.validation import made_valid
 
 ADAPTER = "tools"
-BEAMS, VALUE_BEAMS = 3, 4
+BEAMS = 3
+VALUE_BEAMS = (4, 12)  # The wider search is made only if the first leaves much doubt.
 MAX_CALLS = 10  # Of one tool in one reply.
 VALUE_TOKENS = 300  # For one call's values, besides what they may copy from the request.
 # No first call is made unless the model finds one this many times likelier than none.
@@ -59,13 +61,30 @@ class Caller:
             for tool, arguments in untuned.read_calls(reply.text, tools):
                 if not self.accept(tool, arguments):
                     self.proposal.failed.append(tool.name)
-        else:
+        elif not self.write_by_parts(tools):
             # A tool that is named like the refusal is shown under another name.
             self.write_calls(
                 [replace(t, name=f"{t.name}()") if t.name == prompt.NO_TOOL else t for t in tools]
             )
         self.proposal.calls = self.proposal.calls[: None if self.several else 1]
         return self.proposal
+
+    def write_by_parts(self, tools: Sequence[Tool]) -> bool:
+        """Serves each request in the last message alone. False unless every one then gets its calls."""
+        *history, last = self.turns
+        parts = parts_of(last.text) if last.role == "user" and self.several else []
+        if len(parts) < 2:
+            return False
+        whole = Proposal()
+        for part in parts:
+            found = Caller(self.backend, [*history, Turn("user", part)], adapter=self.adapter).propose(tools)
+            if not found.calls or found.excuse:
+                return False
+            whole.calls += [call for call in found.calls if call not in whole.calls]
+            whole.prompt_tokens += found.prompt_tokens
+            whole.completion_tokens += found.completion_tokens
+        self.proposal = whole
+        return True
 
     def write_calls(self, tools: list[Tool]) -> None:
         text = prompt.opening(tools, self.turns)
@@ -123,14 +142,19 @@ class Caller:
         arguments = form.read(first.text)
         if arguments is None or not doubt(tool, arguments, said):
             return first.text
-        best = self.write(text, form, VALUE_BEAMS)
-        merits = {}
-        for option in [first, best, *best.runners_up]:
-            if (values := form.read(option.text)) is not None:
-                # Leaving a value out is no cure if the call is then lost.
-                lost = INVENTED * len(set(tool.required) & set(arguments) - set(values))
-                merits[option.text] = option.score - doubt(tool, values, said) - lost
-        return max(merits, key=lambda lines: merits[lines])
+        merits, doubts = {}, {}
+        for beams in VALUE_BEAMS:
+            best = self.write(text, form, beams)
+            for option in [first, best, *best.runners_up]:
+                if (values := form.read(option.text)) is not None:
+                    # Leaving a value out is no cure if the call is then lost.
+                    lost = INVENTED * len(set(tool.required) & set(arguments) - set(values))
+                    doubts[option.text] = doubt(tool, values, said) + lost
+                    merits[option.text] = option.score - doubts[option.text]
+            winner = max(merits, key=lambda lines: merits[lines])
+            if doubts[winner] < INVENTED:
+                break
+        return winner
 
     def write(self, text: str, form: Form, beams: int = 1) -> Completion:
         supplied = sum(len(slot.lead.encode()) for slot, _ in form.lines)

@@ -103,3 +103,14 @@ def test_a_stated_value_beats_a_likelier_invented_one():
     tool = Tool("f", "", {"properties": {"a": {}}, "required": ["a"]})
     proposal = Caller(Model(), [Turn("user", "Make it seven.")], insist=True, several=False).propose([tool])
     assert proposal.calls[0].arguments == {"a": 7}
+
+
+def test_the_search_widens_while_every_draft_invents_a_number():
+    class Model:
+        def complete(self, request):
+            rival = [Completion("minutes = 3\n", score=-3.5)] if request.beams > 4 else []
+            return Completion("minutes = 180\n", score=-1.5, runners_up=rival)
+
+    tool = Tool("f", "", {"properties": {"minutes": {}}, "required": ["minutes"]})
+    proposal = Caller(Model(), [Turn("user", "A 3 minute timer")], insist=True, several=False).propose([tool])
+    assert proposal.calls[0].arguments == {"minutes": 3}

@@ -4,6 +4,7 @@ import random
 
 from groundcall.generator.backends import Completion
 from groundcall.generator.tools.calling import Caller
+from groundcall.generator.tools.parts import parts_of
 from groundcall.generator.tools.validation import faults
 from groundcall.training.tools_lessons import teach
 from groundcall.training.tools_rows import own_rows
@@ -31,6 +32,8 @@ def test_every_labelled_call_is_valid():
 
 def test_a_model_that_recites_a_lesson_makes_its_calls():
     rng = random.Random(0)
-    for row in rng.sample([row for row in own_rows(held_out=False) if row.is_complete], 100):
+    # A message that is split reaches the model as other prompts than its lesson's.
+    rows = [row for row in own_rows(held_out=False) if row.is_complete and len(parts_of(row.query)) == 1]
+    for row in rng.sample(rows, 100):
         text = "".join(text for text, _ in teach(row, row.tools, random.Random(0)))  # It adds no note.
         assert Caller(Reciter(text), row.turns).propose(row.tools).calls == row.calls
