@@ -49,7 +49,11 @@ def build_index(tools, folder):
 
 
 def chat_body(query, tools):
-    functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in tools]
+    # One name in the set has spaces, which OpenAI's format forbids.
+    functions = [
+        {"name": t.name.replace(" ", "_"), "description": t.description, "parameters": t.schema}
+        for t in tools
+    ]
     body = {
         "model": "groundcall",
         "messages": [{"role": "user", "content": query}],
@@ -60,6 +64,8 @@ def chat_body(query, tools):
 
 def by_chat(core, body):
     reply = json.loads(respond(body, core).body)
+    if "error" in reply:
+        sys.exit(reply["error"]["message"])
     made = [call["function"] for call in reply["choices"][0]["message"].get("tool_calls", [])]
     return [ToolCall(call["name"], json.loads(call["arguments"])) for call in made]
 
