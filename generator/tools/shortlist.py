@@ -24,6 +24,8 @@ GENERAL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 SHOWN, SHOWN_A_CLAUSE, MOST_SHOWN = 5, 2, 10
 MAX_CLAUSES = 8
 WORD_WEIGHT = 0.2
+# A tool that is further than this behind the best, for every clause, only tempts the model to call it.
+MAX_GAP = 0.2
 REMEMBERED = 20_000
 CLAUSE_END = r"(?<=[.?!;])\s+|\n+|,? (?:and )?(?:then|also|finally)\b|, and "
 
@@ -59,13 +61,13 @@ class Shortlist:
         """The best for the whole request, and for each of its clauses."""
         if len(tools) <= SHOWN:
             return list(tools)
-        whole, *parts = np.argsort(-self.scores([query, *clauses_of(query)], tools), axis=1)[
-            :, :SHOWN
-        ].tolist()
+        scores = self.scores([query, *clauses_of(query)], tools)
+        whole, *parts = np.argsort(-scores, axis=1)[:, :SHOWN].tolist()
         by_rank = chain.from_iterable(zip(*(part[:SHOWN_A_CLAUSE] for part in parts), strict=True))
         places = list(dict.fromkeys([*whole[:2], *by_rank]))[:MOST_SHOWN]
         places += [place for place in whole if place not in places][: max(0, SHOWN - len(places))]
-        return [tools[place] for place in places]
+        gaps = (scores.max(axis=1, keepdims=True) - scores).min(axis=0)
+        return [tools[place] for place in places if gaps[place] <= MAX_GAP]
 
     def scores(self, queries: Sequence[str], tools: Sequence[Tool]) -> NDArray[np.float32]:
         """A row for each query."""

@@ -21,6 +21,11 @@ def test_each_clause_finds_its_tool_without_a_shared_word():
     assert len(picked) <= 10
 
 
+def test_tools_far_behind_the_best_are_not_shown():
+    picked = shortlist.Shortlist(shortlist.general_embedder).pick("Order me a cab", TOOLS)
+    assert [tool.name for tool in picked] == ["hail_taxi"]
+
+
 def test_offline_the_shipped_embedder_serves_with_a_warning(monkeypatch, caplog):
     def refuse(name):
         raise UnavailableError(f"Cannot get the model {name}.")
