@@ -74,11 +74,15 @@ class Client:
         return self.request("/v1/run", RunReply, {"code": code})
 
     def check(
-        self, code: str, path: str = "", files: Mapping[str, str] | None = None, quick: bool = False
+        self,
+        code: str,
+        path: str = "",
+        files: Mapping[str, str] | None = None,
+        edited: tuple[int, int] | None = None,
     ) -> CheckReply:
         project = {"path": path, "files": dict(files)} if files else {}
         return self.request(
-            "/v1/check", CheckReply, {"code": code} | project | ({"quick": True} if quick else {})
+            "/v1/check", CheckReply, {"code": code} | project | ({"edited": edited} if edited else {})
         )
 
     def hover(self, code: str, line: int, column: int) -> HoverReply:

@@ -260,11 +260,15 @@ class Core:
         return self.reader.read(reading.outline, self.snapshot, context) if context.strip() else Outline()
 
     def check(
-        self, code: str, path: str = "", files: Mapping[str, str] | None = None, quick: bool = False
+        self,
+        code: str,
+        path: str = "",
+        files: Mapping[str, str] | None = None,
+        edited: tuple[int, int] | None = None,
     ) -> CheckReply:
         """`files` are the modules that the code may import, by their paths, and `path` is its own."""
         reading.require_project(path, files or {})
-        return self.reader.read(reading.check, self.snapshot, code, path, dict(files or {}), quick)
+        return self.reader.read(reading.check, self.snapshot, code, path, dict(files or {}), edited)
 
     def hover(self, code: str, line: int, column: int) -> HoverReply:
         index = self.index

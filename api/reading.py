@@ -74,8 +74,10 @@ def require_project(path: str, files: Mapping[str, str]) -> None:
             raise BadInputError(f"{name[:100]!a} is not a plain relative path, such as 'app/train.py'.")
 
 
-def check(folder: str, code: str, path: str, files: dict[str, str], quick: bool = False) -> CheckReply:
-    checker = checker_of(folder).quick() if quick else checker_of(folder)
+def check(
+    folder: str, code: str, path: str, files: dict[str, str], edited: tuple[int, int] | None = None
+) -> CheckReply:
+    checker = checker_of(folder).quick(edited) if edited else checker_of(folder)
     return check_pasted(checker.within(Project(Files(files), path or "main.py")) if files else checker, code)
 
 

@@ -98,15 +98,21 @@ async def measure(url, code, edits):
     )
     await reports.get()
     print(f"{'opening the file':24}{1000 * (time.perf_counter() - start):8.0f} ms, once")
-    last, version, slowest = code.count("\n"), 0, 0
+    # The last statement of the function that is nearest to the middle.
+    last = code.count("\n")
+    ends = [node.body[-1] for node in ast.walk(ast.parse(code)) if isinstance(node, ast.FunctionDef)]
+    place = min(
+        ends, key=lambda node: abs(node.lineno - last / 2), default=ast.Pass(lineno=last + 1, col_offset=0)
+    )
+    start_of, version, slowest = types.Position(place.lineno - 1, 0), 0, 0
 
     async def edit():
-        """Rewrites the last line with a new fault, so that no result can be reused."""
+        """Writes a line with a new fault over the one before, so that no result can be reused."""
         nonlocal version
         version += 1
-        line = types.Range(types.Position(last, 0), types.Position(last, 1000))
+        line = types.Range(start_of, types.Position(start_of.line + (version > 1), 0))
         change = types.TextDocumentContentChangePartial(
-            line, f"import torch; torch.ones(3, dtyp{version}=None)"
+            line, f"{' ' * place.col_offset}import torch; torch.ones(3, dtyp{version}=None)\n"
         )
         document = types.VersionedTextDocumentIdentifier(version=version, uri=URI)
         start = time.perf_counter()

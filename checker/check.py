@@ -39,7 +39,7 @@ class Checker:
         self.trees = Trees()
         self.project: Project | None = None
         self.may_fix: Callable[[str], bool] = lambda kind: True
-        self.is_quick = False
+        self.edited: tuple[int, int] | None = None
 
     def within(self, project: Project, may_fix: Callable[[str], bool] = lambda kind: True) -> "Checker":
         """A checker of the project's one file, which follows values through the modules that it imports."""
@@ -47,10 +47,10 @@ class Checker:
         other.project, other.may_fix = project, may_fix
         return other
 
-    def quick(self) -> "Checker":
-        """A checker of names and arguments alone. It follows no call of the user's, no shape and no trap."""
+    def quick(self, edited: tuple[int, int]) -> "Checker":
+        """A checker of names and arguments alone, at the top level and in the definitions on these lines."""
         other = copy.copy(self)
-        other.is_quick = True
+        other.edited = edited
         return other
 
     def check(self, code: str, types: Mapping[str, str] | None = None) -> CheckReply:
@@ -65,7 +65,7 @@ class Checker:
         report_traced(context)
         check_results(context)
         check_legacy(context)
-        if not self.is_quick:
+        if not self.edited:
             apply_rules(context, tree, self.trees)  # Last, as it adds no second error to a line.
         reply = context.report.reply
         reply.gaps, reply.python = find_gaps(context, tree), snapshot.python
@@ -123,14 +123,14 @@ class Checker:
             self.project.sets_path = "sys.path" in code
         context = Context(self.members, SourceText(code), tree, None, modules, path)
         context.report.unwanted = quiet
-        if self.is_quick:
+        if self.edited:
             context.trail.steps, context.trail.is_quick = 0, True
         for name, class_name in types.items():
             cls = self.snapshot.resolve(class_name)
             context.scope.bind(name, Instance(cls) if cls and cls.kind == "class" else None)
         flow = Flow(context)
         try:
-            flow.run(tree)
+            flow.run(tree, self.edited)
         except RecursionError:
             raise TooLargeError(TOO_DEEP) from None
         return flow

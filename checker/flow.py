@@ -42,8 +42,15 @@ class Flow(Callees):
         self.owner: UserClass | None = None  # The class whose body is being read.
         self.last_scope = context.scope  # The innermost one that reaches the end of the code.
 
-    def run(self, tree: ast.Module) -> None:
+    def run(self, tree: ast.Module, edited: tuple[int, int] | None = None) -> None:
+        """With the first and last line of an edit, it reads only the functions of the statements there."""
         self.block(tree.body)
+        if edited:
+            touched = [
+                one for one in tree.body if one.lineno <= edited[1] and (one.end_lineno or 0) >= edited[0]
+            ]
+            lines = range(touched[0].lineno, (touched[-1].end_lineno or 0) + 1) if touched else ()
+            self.waiting = deque(function for function in self.waiting if function.node.lineno in lines)
         end = tree.body[-1].end_lineno if tree.body else 0
         while self.waiting:
             function = self.waiting.popleft()

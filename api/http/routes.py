@@ -57,7 +57,10 @@ class CheckRequest(Code):
         str | None, Meta(description="The code's place among `files`, such as `app/train.py`.")
     ] = None
     files: Annotated[dict[str, str] | None, Meta(description="The modules that it imports, by path.")] = None
-    quick: Annotated[bool | None, Meta(description="Check only names and arguments, as while typing.")] = None
+    edited: Annotated[
+        tuple[int, int] | None,
+        Meta(description="A first and last line: check only names and arguments near them."),
+    ] = None
 
 
 class HoverRequest(Code):
@@ -110,7 +113,7 @@ def feedback(data: RawBody, core: TheCore) -> FeedbackReply:
 def check(data: RawBody, core: TheCore) -> CheckReply:
     """Holds code against the index, without running it."""
     body = parse(data, CheckRequest)
-    return core.check(body.code, body.path or "", body.files, bool(body.quick))
+    return core.check(body.code, body.path or "", body.files, body.edited)
 
 
 @router.post("/v1/hover", openapi_extra=described(HoverRequest))

@@ -22,9 +22,10 @@ from groundcall.replies import Finding, Gap
 
 DEBOUNCE_SECONDS = 0.03
 IMPORTER_SECONDS = 0.3  # The file that is being typed in goes first.
-LONG_LINES = 300  # A longer file's names and arguments are checked first, and the rest after a pause.
+LONG_LINES = 300  # In a longer file, an edit's names and arguments are checked first, and all after a pause.
 PAUSE_SECONDS = 0.3
 CHARACTERS_A_SECOND = 50_000  # A check that is slower than this is reported as slow.
+Lines = tuple[int, int]  # The first and the last.
 NOT_CHECKED, NOT_INDEXED = "not_checked", "not_indexed"
 SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
@@ -39,7 +40,6 @@ class Findings:
     def __init__(self, server: LanguageServer, link: Link) -> None:
         self.server, self.link = server, link
         self.shown: dict[str, tuple[Script, list[Finding]]] = {}
-        self.deep: dict[str, tuple[Script, list[Finding]]] = {}  # What only the last full check found.
         self.due: dict[str, float] = {}
         self.checking: dict[str, asyncio.Task[None]] = {}
         self.unanswered: set[str] = set()
@@ -67,7 +67,6 @@ class Findings:
     def forget(self, uri: str) -> None:
         self.due.pop(uri, None)
         self.imports.pop(uri, None)
-        self.deep.pop(uri, None)
         self.publish(uri, Script([]), [])
 
     async def keep_up(self, uri: str) -> None:
@@ -79,7 +78,8 @@ class Findings:
                 del self.due[uri]
                 script = script_of(self.server.workspace, uri)
                 is_long = uri in self.shown and not script.is_notebook and len(script.lines()) > LONG_LINES
-                first = await self.check_quickly(script, uri) if is_long else None
+                if is_long:
+                    await self.check_edit(script, uri)
                 if uri in self.due:
                     continue
                 findings = await self.check(script, uri)
@@ -87,22 +87,21 @@ class Findings:
                     self.unanswered.add(uri)
                 if script.same_as(script_of(self.server.workspace, uri)):
                     self.publish(uri, script, findings or [])
-                    self.deep[uri] = script, beyond(findings or [], first or [])
         finally:
             del self.checking[uri]
 
-    async def check_quickly(self, script: Script, uri: str) -> list[Finding] | None:
-        """Shows what is quick to find, and waits for a pause. The other findings stay meanwhile."""
-        findings = await self.check(script, uri, quick=True)
+    async def check_edit(self, script: Script, uri: str) -> None:
+        """Shows what is quick to find near the edit, and waits for a pause. Other findings stay meanwhile."""
+        old, shown = self.shown[uri]
+        edited, kept = carried(old.lines(), shown, script.lines())
+        findings = await self.check(script, uri, edited)
         if findings is not None and script.same_as(script_of(self.server.workspace, uri)):
-            kept = carried(*self.deep.get(uri, (script, [])), script)
             self.publish(uri, script, findings + beyond(kept, findings))
         end = time.monotonic() + PAUSE_SECONDS
         while uri not in self.due and time.monotonic() < end:
             await asyncio.sleep(DEBOUNCE_SECONDS)
-        return findings
 
-    async def check(self, script: Script, uri: str, quick: bool = False) -> list[Finding] | None:
+    async def check(self, script: Script, uri: str, edited: Lines | None = None) -> list[Finding] | None:
         """None if the service cannot check at all.
 
         The text is read here: the service takes code as pasted, and would forgive a file's stray indent.
@@ -120,7 +119,7 @@ class Findings:
                 self.imports[uri] = imports.seen
             size = len(program.code) + sum(map(len, imports.files.values())) / 10
             project = imports.path, imports.files
-            request = functools.partial(self.link.client_for(uri).check, program.code, *project, quick)
+            request = functools.partial(self.link.client_for(uri).check, program.code, *project, edited)
             reply = await self.link.call(request, PATIENCE_SECONDS + size / CHARACTERS_A_SECOND)
         except GroundcallError as error:
             if trouble(error) or error.http_status == 503:  # The link reports these, once.
@@ -173,17 +172,17 @@ def beyond(findings: list[Finding], known: list[Finding]) -> list[Finding]:
     return [one for one in findings if (one.kind, one.line, one.column) not in places]
 
 
-def carried(old: Script, findings: list[Finding], new: Script) -> list[Finding]:
-    """Those above and below the lines that have changed, at their new places. Their fixes may be stale."""
-    before, after = old.lines(), new.lines()
+def carried(before: list[str], findings: list[Finding], after: list[str]) -> tuple[Lines, list[Finding]]:
+    """The lines that have changed, and the other lines' findings at their new places, without stale fixes."""
     head = sum(takewhile(bool, map(str.__eq__, before, after)))
     tail = sum(takewhile(bool, map(str.__eq__, before[head:][::-1], after[head:][::-1])))
     moved = len(after) - len(before)
-    return [replace(one, fixes=[]) for one in findings if one.end_line <= head] + [
+    kept = [replace(one, fixes=[]) for one in findings if one.end_line <= head] + [
         replace(one, line=one.line + moved, end_line=one.end_line + moved, fixes=[])
         for one in findings
         if one.line > len(before) - tail
     ]
+    return (head + 1, max(head + 1, len(after) - tail)), kept
 
 
 def gap_notes(gaps: list[Gap]) -> list[Finding]:

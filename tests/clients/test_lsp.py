@@ -48,6 +48,18 @@ async def test_a_long_file_shows_a_typo_first_and_keeps_its_traps_meanwhile(conn
     assert full == [("unknown-name", 1), ("shape-mismatch", 2), ("mistaken-setting", 403)]
 
 
+async def test_an_edit_in_one_function_of_a_long_file_moves_the_others_findings(connect, real_service):
+    editor = await connect(real_service)
+    first, second = "def first():\n    torch.ones(3)\n", "def second():\n    torch.zerso(3)\n"
+    editor.open(FILE, "import torch\n" + first + "\n" * 400 + second)
+    await editor.diagnostics(FILE)
+    editor.reports.clear()
+    editor.type_over(FILE, "ones(3)", "ones(3)\n    torch.onse(3)")
+    await editor.until(lambda: len(editor.reports) == 2)
+    for report in editor.reports:
+        assert [found.range.start.line for found in report.diagnostics] == [3, 405]
+
+
 async def test_the_workspace_is_seen_as_the_editor_has_it(connect, real_service, tmp_path):
     (tmp_path / "app").mkdir()
     (tmp_path / "app/__init__.py").write_text("from .layers import dense\n")
