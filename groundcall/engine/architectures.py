@@ -83,8 +83,10 @@ def write_granite(tensors: Tensors, file: Path) -> None:
         # The adapter stands on the left, since a product repacks its right side at every step.
         a = graph.input(f"{name}_a", np.float32, f"{name}_rank", size)
         b = graph.input(f"{name}_b", np.float32, len(weight), f"{name}_rank")
-        low = graph.op("MatMul", a, graph.op("Transpose", graph.reshape(value, -1, size)))
-        return graph.op("Add", graph.linear(value, weight), graph.op("Transpose", graph.op("MatMul", b, low)))
+        rows = graph.reshape(value, -1, size)
+        change = graph.op("MatMul", b, graph.op("MatMul", a, graph.op("Transpose", rows)))
+        whole = graph.op("Add", graph.rotated_linear(rows, weight), graph.op("Transpose", change))
+        return graph.reshape(whole, 1, -1, len(weight))
 
     def by_group(value: str, size: int, order: list[int]) -> str:
         return graph.op("Transpose", graph.reshape(value, -1, groups, size), perm=order)
@@ -114,4 +116,5 @@ def write_granite(tensors: Tensors, file: Path) -> None:
         inner = graph.op("Mul", graph.op("QuickGelu", gate, alpha=1.0), up)  # SiLU
         state = graph.op("Add", state, linear(inner, index, "down"))
     wanted = graph.op("Gather", state, graph.input("wanted", np.int64, "rows"), axis=1)
-    graph.save([graph.linear(normalise(wanted, "model.norm"), on_output * embeddings), *outputs])
+    last = graph.reshape(normalise(wanted, "model.norm"), -1, config["hidden_size"])
+    graph.save([graph.rotated_linear(last, on_output * embeddings), *outputs])

@@ -14,10 +14,20 @@ from safetensors import safe_open
 from groundcall.engine.adapters import load_adapter
 
 Array = NDArray[Any]
-CONTRIB = {"MatMulNBits", "RotaryEmbedding", "MultiHeadAttention", "Gelu", "QuickGelu"}
+CONTRIB = {
+    "MatMulNBits",
+    "MatMulIntegerToFloat",
+    "RotaryEmbedding",
+    "MultiHeadAttention",
+    "Gelu",
+    "QuickGelu",
+}
 # Weights and activations get a scale for each block of this many values. One scale for a whole tensor
 # loses too much, because small language models have a few huge activations.
 BLOCK = 64
+HADAMARD = np.array(
+    [[(-1) ** (i & j).bit_count() for j in range(BLOCK)] for i in range(BLOCK)], np.float32
+) / np.float32(BLOCK**0.5)
 
 
 class Tensors:
@@ -91,6 +101,21 @@ class Graph:
             block_size=BLOCK,
             accuracy_level=4,
         )
+
+    def rotated_linear(self, value: str, weight: Array) -> str:
+        """With one scale a row, which is over twice as fast as `linear` on several rows. `value` is a matrix.
+
+        Both sides are first rotated, as in QuaRot. That keeps the product, and spreads the few huge values.
+        """
+        rotated = (weight.reshape(-1, BLOCK) @ HADAMARD).reshape(weight.shape)
+        scales = np.maximum(np.abs(rotated).max(axis=1), 1e-12) / 127
+        levels = np.rint(rotated.T / scales).astype(np.int8)
+        value = self.reshape(self.op("MatMul", self.reshape(value, -1, BLOCK), HADAMARD), -1, len(levels))
+        peaks = self.op("ReduceMax", self.op("Abs", value), axes=[1])
+        peaks = self.op("Max", peaks, np.array(1e-12, np.float32))
+        step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
+        rows = self.op("QuantizeLinear", self.op("Div", value, peaks), step, zero)
+        return self.op("Mul", self.op("MatMulIntegerToFloat", rows, levels, step, scales, zero), peaks)
 
     def save(self, outputs: list[str]) -> None:
         self.data.close()

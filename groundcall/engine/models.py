@@ -12,7 +12,7 @@ from groundcall import settings
 from groundcall.engine import manifest
 from groundcall.errors import UnavailableError
 
-GRAPH_VERSION = 3
+GRAPH_VERSION = 4
 
 
 def digest(file: Path) -> str:
@@ -33,6 +33,24 @@ def identity_of(base: manifest.BaseModel, adapter: Path | None) -> str:
     return base.revision[:12] + (f"-{digest(adapter / 'adapter_model.safetensors')}" if adapter else "")
 
 
+def int8_overflows() -> bool:
+    """On x64 without VNNI, the fastest product saturates. ONNX Runtime's cure would slow other CPUs too."""
+    import numpy as np
+    import onnxruntime
+    from onnx import TensorProto, helper, numpy_helper
+
+    weight = numpy_helper.from_array(np.full((64, 16), 127, np.int8), "weight")
+    rows = helper.make_tensor_value_info("rows", TensorProto.UINT8, [4, 64])
+    sums = helper.make_tensor_value_info("sums", TensorProto.INT32, [4, 16])
+    node = helper.make_node("MatMulInteger", ["rows", "weight"], ["sums"])
+    graph = helper.make_graph([node], "probe", [rows], [sums], [weight])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return bool((session.run(None, {"rows": np.full((4, 64), 255, np.uint8)})[0] != 64 * 255 * 127).any())
+
+
 def open_session(base: manifest.BaseModel, adapter: Path | None = None, workers: int = 0) -> Any:
     import onnxruntime
 
@@ -48,6 +66,8 @@ def open_session(base: manifest.BaseModel, adapter: Path | None = None, workers:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # In small pieces, so that a thread which shares its core with another program does not hold the rest up.
     options.add_session_config_entry("session.dynamic_block_base", "4")
+    if architecture != "ModernBertModel" and int8_overflows():
+        options.add_session_config_entry("session.x64quantprecision", "1")
 
     def load() -> Any:
         return onnxruntime.InferenceSession(compiled / "model.onnx", options, ["CPUExecutionProvider"])

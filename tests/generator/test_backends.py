@@ -15,7 +15,7 @@ import pytest
 from groundcall import settings
 from groundcall.api.core import Core
 from groundcall.cancellation import CancelToken
-from groundcall.engine.backends import Request
+from groundcall.engine.backends import Request, beams
 from groundcall.engine.backends.hugging_face import HuggingFaceBackend
 from groundcall.engine.backends.local import LocalBackend
 from groundcall.engine.manifest import download, load_manifest
@@ -53,7 +53,7 @@ def test_int8_agrees_with_the_adapter_in_transformers(local):
     model = local.models["calls"]
     cache = model.new_cache()
     model.read(cache, tokens[:-3], CancelToken())
-    logits = model.step(cache, [(list(range(cache.used)), tokens[-3:])])[0]
+    logits = model.step(cache, [(list(range(cache.used)), tokens[-3:])], [1])[0][0]
     assert logits.argmax() == expected.argmax()
     assert np.corrcoef(logits, expected)[0, 1] > 0.99
 
@@ -70,9 +70,34 @@ def test_a_prompt_that_goes_on_from_a_completion_is_not_read_again(local, monkey
     going_on = replace(first, prompt=first.prompt + local.complete(first).text)
     model, fed = local.models["calls"], []
     step = model.step
-    monkeypatch.setattr(model, "step", lambda cache, new: fed.extend(new[0][1]) or step(cache, new))
+    monkeypatch.setattr(
+        model, "step", lambda cache, new, last: fed.extend(new[0][1]) or step(cache, new, last)
+    )
     assert local.complete(going_on).text == " 75,"
     assert len(fed) <= len(", 75,")
+
+
+def test_guessing_ahead_writes_the_same_in_fewer_steps(local, monkeypatch):
+    code = "for x, y in loader:\n    loss = criterion(model(x), y)\n    loss.backward()\n    opt.step()\n"
+    request = Request(f"# Example: train\n{code}# Task: train\n", "", 80, ("\n\n", "\n#"), "jobs", beams=3)
+    local.complete(replace(request, max_tokens=1))
+    steps = []
+    monkeypatch.setattr(local.models["jobs"], "before_step", lambda: steps.append(1))
+    quick, few = local.complete(request), len(steps)
+    monkeypatch.setattr(beams, "guess_next", lambda tokens: [])
+    plain = local.complete(request)
+    assert quick.text == plain.text and "loss.backward()" in quick.text
+    assert quick.score == pytest.approx(plain.score, abs=0.5)
+    assert few < 0.7 * (len(steps) - few)
+
+
+def test_an_option_is_rated_by_all_of_its_tokens(local):
+    options = (" Paris_xq_zebra_kettle", " Lyon")
+    grammar = "root ::= " + " | ".join(f'"{option}"' for option in options)
+    request = Request("The capital of France is", grammar)
+    assert local.complete(request).text == options[0]
+    best = local.complete(replace(request, options=options))
+    assert [best.text, best.runners_up[0].text] == [options[1], options[0]]
 
 
 def test_samples_differ_add_up_and_follow_their_seed(local):

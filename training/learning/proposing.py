@@ -87,5 +87,6 @@ class Proposer:
         """How much likelier the real call's arguments are after the pair than after its question alone."""
         head, real = f"{entry.name}(", f"{usage})"
         prompts = f"# {query}\n{head}", f"# {query}\n{head}{arguments})\n{head}"
-        without, with_call = (self.judge.loss(prompt, real) for prompt in prompts)
-        return without - with_call
+        tokens = self.judge.tokens
+        without, with_call = (self.judge.scores(tokens(prompt), [tokens(real)])[0] for prompt in prompts)
+        return with_call - without

@@ -19,6 +19,7 @@ class Request:
     temperature: float = 0  # Above 0 it samples: `beams` times, where the back end can.
     seed: int = 0
     needs_instruction: bool = False  # No adapter has learned this kind of prompt, so it is sent as a chat.
+    options: tuple[str, ...] = ()  # All that the grammar allows. A back end that can rates each as a whole.
 
 
 @dataclass

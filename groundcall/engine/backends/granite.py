@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from groundcall.engine.models import open_session
 
 # A long prompt is read in pieces, so that a check never waits long for the cores.
 PIECE = 48
+# Slots that a cache takes ahead of need. Growing copies it, but each slot slows every step.
+SPARE, READ_AHEAD = 96, 8 * PIECE
 
 
 class KVCache:
@@ -24,19 +26,30 @@ class KVCache:
         self.keys = np.zeros((layers, groups, width, 1), np.float32)
         self.values = np.zeros((layers, groups, 1, width), np.float32)
         self.used = 0
+        self.free: list[int] = []
 
     @property
     def capacity(self) -> int:
         return int(self.values.shape[2])
 
     def append(self, keys: NDArray[np.float32], values: NDArray[np.float32]) -> list[int]:
+        reused, self.free = self.free[: values.shape[2]], self.free[values.shape[2] :]
+        self.keys[..., reused], keys = keys[..., : len(reused)], keys[..., len(reused) :]
+        self.values[:, :, reused], values = values[:, :, : len(reused)], values[:, :, len(reused) :]
         start, self.used = self.used, self.used + values.shape[2]
         if self.used > self.capacity:
-            more = self.used + 96 - self.capacity
-            self.keys = np.pad(self.keys, [(0, 0), (0, 0), (0, 0), (0, more)])
-            self.values = np.pad(self.values, [(0, 0), (0, 0), (0, more), (0, 0)])
+            self.reserve(self.used + SPARE)
         self.keys[..., start : self.used], self.values[:, :, start : self.used] = keys, values
-        return list(range(start, self.used))
+        return [*reused, *range(start, self.used)]
+
+    def reserve(self, capacity: int) -> None:
+        more = capacity - self.capacity
+        self.keys = np.pad(self.keys, [(0, 0), (0, 0), (0, 0), (0, more)])
+        self.values = np.pad(self.values, [(0, 0), (0, 0), (0, more), (0, 0)])
+
+    def keep(self, sequences: Iterable[list[int]]) -> None:
+        """Frees the other slots, since a step's time grows with the cache."""
+        self.free = sorted(set(range(self.used)).difference(*sequences))
 
     def copy_from(self, other: "KVCache", start: int, stop: int) -> list[int]:
         return self.append(other.keys[..., start:stop], other.values[:, :, start:stop])
@@ -66,11 +79,14 @@ class Granite:
         for start in range(0, len(tokens), PIECE):
             if cancel.reason:
                 return
-            self.step(cache, [(list(range(cache.used)), tokens[start : start + PIECE])])
+            piece = tokens[start : start + PIECE]
+            if start and cache.used + len(piece) > cache.capacity:
+                cache.reserve(cache.used + min(len(tokens) - start, READ_AHEAD))
+            self.step(cache, [(list(range(cache.used)), piece)], [0])
 
     def step(
-        self, cache: KVCache, sequences: Sequence[tuple[list[int], list[int]]], last: int = 1
-    ) -> NDArray[np.float32]:
+        self, cache: KVCache, sequences: Sequence[tuple[list[int], list[int]]], last: Sequence[int]
+    ) -> list[NDArray[np.float32]]:
         """Feeds each (slots, new tokens), extends its slots, and gives the logits of its `last` tokens."""
         cached, ends = cache.capacity, np.cumsum([len(tokens) for _, tokens in sequences])
         mask = np.full((ends[-1], cached + ends[-1]), -1e9, np.float32)
@@ -85,7 +101,7 @@ class Granite:
             ),
             "mask": np.repeat(mask, self.heads_a_group, axis=0),
             "sizes": np.array([cached, ends[-1]], np.int64),
-            "wanted": (ends[:, None] + np.arange(-last, 0)).astype(np.int64).ravel(),
+            "wanted": np.concatenate([np.arange(end - n, end) for end, n in zip(ends, last, strict=True)]),
         }
         for layer in range(self.layers):
             feed[f"keys{layer}"], feed[f"values{layer}"] = cache.keys[layer], cache.values[layer]
@@ -94,4 +110,4 @@ class Granite:
         new_slots = cache.append(np.stack(states[0::2]), np.stack(states[1::2]))
         for (slots, tokens), end in zip(sequences, ends, strict=True):
             slots += new_slots[end - len(tokens) : end]
-        return np.asarray(logits[0])
+        return np.split(logits, np.cumsum(last)[:-1])

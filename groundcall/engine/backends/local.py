@@ -4,7 +4,7 @@ import functools
 import json
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ MAX_TOKENS = 4096  # Of prompt and completion together.
 BATCH_TOKENS = 1500
 REMEMBERED_TOKENS = 2000  # Each takes 57 kB.
 MIN_PREFIX = 8
+SCORED = 4  # Texts in one step. A token's logits take 400 kB.
 # Granite's chat format, and the system message that it has by default.
 CHAT_MARKS = "<|start_of_role|>", "<|end_of_role|>", "<|end_of_text|>"
 SYSTEM = "You are a helpful assistant. Please ensure responses are professional, accurate, and safe."
@@ -83,11 +84,9 @@ class LocalBackend:
     def complete(self, request: Request) -> Completion:
         vocabulary = self.tokenizers[1]
         prompt = self.chat_tokens(request) if request.needs_instruction else self.tokens(request.prompt)
-        if len(prompt) + request.max_tokens > MAX_TOKENS:
-            raise TooLargeError(
-                f"The prompt has {len(prompt)} tokens and the reply may have {request.max_tokens}, but the"
-                f" model takes {MAX_TOKENS} in all. Send less."
-            )
+        require_room(prompt, request.max_tokens)
+        if request.options and not request.temperature:
+            return self.choose(prompt, request)
         job = Job(Search(request, prompt, vocabulary), current_token())
         self.waiting.append(job)
         while not job.result.done():
@@ -99,13 +98,33 @@ class LocalBackend:
                     self.turn.release()
         return job.result.result()
 
-    def loss(self, prompt: str, text: str) -> float:
-        """The base model's, in nats, on a text that follows the prompt."""
-        given, wanted = self.tokens(prompt), self.tokens(text)
+    def choose(self, prompt: list[int], request: Request) -> Completion:
+        """Under a grammar, an option that only begins well would get the rest of its tokens for nothing."""
+        texts = list(map(self.tokens, request.options))
+        rated = zip(request.options, texts, self.scores(prompt, texts, request.adapter), strict=True)
+        options = [Completion(option, len(prompt), len(text), True, score) for option, text, score in rated]
+        best, *best.runners_up = sorted(options, key=lambda option: -option.score)
+        return best
+
+    def scores(self, prompt: list[int], texts: Sequence[list[int]], adapter: str = "") -> list[float]:
+        """The log-probability of each text after the prompt."""
+        require_room(prompt, max(map(len, texts)))
+        found = []
         with self.turn:
-            logits = self.model.step(self.model.new_cache(), [([], given + wanted[:-1])], len(wanted))
-        logits -= logits.max(axis=1, keepdims=True)
-        return float((np.log(np.exp(logits).sum(axis=1)) - logits[range(len(wanted)), wanted]).sum())
+            model, own = self.model_under(adapter), self.read(adapter, prompt[:-1], current_token())
+            current_token().check()
+            cache = model.new_cache()
+            slots = cache.copy_from(own, 0, len(prompt) - 1)
+            for start in range(0, len(texts), SCORED):
+                group = texts[start : start + SCORED]
+                fed = [(list(slots), prompt[-1:] + text[:-1]) for text in group]
+                for text, logits in zip(group, model.step(cache, fed, list(map(len, group))), strict=True):
+                    logits -= logits.max(axis=1, keepdims=True)
+                    found.append(
+                        float((logits[range(len(text)), text] - np.log(np.exp(logits).sum(axis=1))).sum())
+                    )
+                cache.keep([slots])
+        return found
 
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizers[0].encode(text.encode(errors="replace").decode()).ids)
@@ -151,17 +170,17 @@ class LocalBackend:
                 job.search.beams[0].slots = [*range(shared), *cache.copy_from(own, shared, len(prompt))]
                 first = first or prompt
         while alive := [job.search for job in batch if job.is_alive()]:
-            beam = alive[0].beams[0]
-            logits = model.step(
-                cache, [(beam.slots, beam.unread) for search in alive for beam in search.beams]
-            )
+            beams = [beam for search in alive for beam in search.beams]
+            cache.keep(beam.slots for beam in beams)
+            fed = [(beam.slots, beam.unread + beam.guessed) for beam in beams]
+            logits = model.step(cache, fed, [1 + len(beam.guessed) for beam in beams])
             for search in alive:
                 rows, logits = logits[: len(search.beams)], logits[len(search.beams) :]
                 search.advance(rows)
         # The cache of a lone beam is one text, which the next prompt may go on from.
         search = batch[0].search
         if len(batch) == 1 and search.request.beams == 1 and cache.used > len(first):
-            self.remember(adapter, search.prompt + beam.written, cache)
+            self.remember(adapter, search.prompt + beams[0].written, cache)
 
     def read(self, adapter: str, prompt: list[int], cancel: CancelToken) -> KVCache:
         """A prompt's keys and values. What it shares with the start of a recent prompt is not read again."""
@@ -187,6 +206,14 @@ class LocalBackend:
         self.prompts = deque([*kept, (adapter, tokens, cache)])
         while len(self.prompts) > 1 and sum(held.capacity for _, _, held in self.prompts) > REMEMBERED_TOKENS:
             self.prompts.popleft()
+
+
+def require_room(prompt: list[int], reply: int) -> None:
+    if len(prompt) + reply > MAX_TOKENS:
+        raise TooLargeError(
+            f"The prompt has {len(prompt)} tokens and the reply may have {reply}, but the"
+            f" model takes {MAX_TOKENS} in all. Send less."
+        )
 
 
 def shared_length(one: list[int], other: list[int]) -> int:
