@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from groundcall import settings
 from groundcall.api import reading, talking
 from groundcall.api.commands.progress import progress_bars
-from groundcall.api.open_index import Index, Lazy
+from groundcall.api.open_index import Index
 from groundcall.api.queues import Queues
 from groundcall.checker.check import Checker
 from groundcall.checker.outline import Outline
@@ -30,6 +30,7 @@ from groundcall.indexer.build import Build
 from groundcall.indexer.environments import Environment
 from groundcall.indexer.manual import Manual, readable_entry
 from groundcall.indexer.snapshot import Snapshot, open_snapshot
+from groundcall.lazy import Lazy
 from groundcall.markup import one_line
 from groundcall.records import Entry
 from groundcall.replies import (
@@ -44,6 +45,7 @@ from groundcall.replies import (
     SourcesReply,
     Trial,
 )
+from groundcall.retriever.by_name import NameJudge
 from groundcall.retriever.choices import Choices, feedback_setting
 from groundcall.retriever.files import SearchFileWriter, search_identity
 from groundcall.retriever.naming import entry_named, with_notice
@@ -69,6 +71,7 @@ class Core:
         self.embedder = Lazy(lambda: Embedder(workers=1))
         self.shortlist = Shortlist(Lazy(general_embedder))
         self._backend = Lazy(lambda: backend or configured_backend(self.queues.checks.pause_while_busy))
+        self.judge = NameJudge(self._backend)
         self.choices, self.no_feedback = Choices(), talking.OFF * (feedback_setting() is False)
         self.preferences = (
             None if self.no_feedback else Lazy(lambda: Preferences(self.choices, self.embedder()))
@@ -102,18 +105,19 @@ class Core:
         with self._swap:
             held = self._index
             if held is None:
-                held = self._index = Index(open_snapshot(self.python), self.embedder, self.preferences)
+                held = self._index = self.opened(open_snapshot(self.python))
             elif (build := locations.current_build(held.snapshot.folder.parent)) not in (
                 None,
                 held.snapshot.folder,
             ):
                 try:
-                    held = self._index = Index(
-                        Snapshot(build, held.snapshot.python), self.embedder, self.preferences
-                    )
+                    held = self._index = self.opened(Snapshot(build, held.snapshot.python))
                 except GroundcallError as error:
                     log.warning("%s", error)
             return held
+
+    def opened(self, snapshot: Snapshot) -> Index:
+        return Index(snapshot, self.embedder, self.preferences, self.judge)
 
     def searchable(self) -> Index:
         """The index. One that another embedder built is first migrated from its stored entries."""

@@ -1,9 +1,6 @@
 """An index that is open: one snapshot, and the parts that read it."""
 
-import functools
-import threading
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Sequence
 
 from groundcall.checker.check import Checker
 from groundcall.checker.outline import Outline
@@ -13,34 +10,29 @@ from groundcall.generator.errors.causes import Likeness
 from groundcall.generator.errors.meaning import Meanings
 from groundcall.generator.explaining.names import Names
 from groundcall.indexer.snapshot import Snapshot
+from groundcall.lazy import Lazy
 from groundcall.records import Entry
+from groundcall.retriever.by_name import NameJudge
 from groundcall.retriever.preferences import Preferences
 from groundcall.retriever.removed import successors
 from groundcall.retriever.search import Ranking, Retriever
-
-Part = TypeVar("Part")
-
-
-class Lazy(Generic[Part]):
-    """Makes a part once, when it is first needed. After a failure it tries again."""
-
-    def __init__(self, make: Callable[[], Part]) -> None:
-        self.make, self.lock = functools.cache(make), threading.Lock()
-
-    def __call__(self) -> Part:
-        with self.lock:
-            return self.make()
 
 
 class Index:
     """One snapshot and the parts that read it. A request keeps the index that it began with."""
 
     def __init__(
-        self, snapshot: Snapshot, embedder: Lazy[Embedder], preferences: Lazy[Preferences] | None
+        self,
+        snapshot: Snapshot,
+        embedder: Lazy[Embedder],
+        preferences: Lazy[Preferences] | None,
+        judge: NameJudge | None = None,
     ) -> None:
         self.snapshot = snapshot
         self.checker = Checker(snapshot)
-        self.retriever = Lazy(lambda: Retriever(snapshot, embedder(), preferences() if preferences else None))
+        self.retriever = Lazy(
+            lambda: Retriever(snapshot, embedder(), preferences() if preferences else None, judge)
+        )
         self.names = Lazy(lambda: Names(self.retriever()))
         self.meanings = Lazy(lambda: Meanings(self.retriever()))
         self.search_failed = False  # At its last try. The embedder's model loads only then.

@@ -43,6 +43,13 @@ def library_words(packs: Packs, indexed: frozenset[str]) -> tuple[re.Pattern[str
     return re.compile(rf"(?<![\w/.])(?:{'|'.join(spellings)})(?![\w/])", re.IGNORECASE | re.ASCII), meanings
 
 
+def without_library(packs: Packs, package: str, query: str) -> str:
+    """The question without what people call this library, unless that is all of it."""
+    names = [package, *packs.of(package).words, *packs.other_libraries.get(package, ())]
+    pattern = rf"(?:\b(?:in|with|using) )?(?<![\w/.])(?:{'|'.join(map(re.escape, names))})(?![\w/])[.:,]?"
+    return " ".join(re.sub(pattern, " ", query, flags=re.IGNORECASE).split()) or query
+
+
 def read_hints(snapshot: Snapshot, libraries: Collection[str], query: str, context: Outline) -> Hints:
     packs = snapshot.packs
     pattern, meanings = library_words(packs, frozenset(libraries))

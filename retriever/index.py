@@ -110,11 +110,12 @@ class SearchIndex:
 
     def _stems(self, number: int) -> list[set[str]]:
         """Those of each of an item's texts."""
-        item = self.item(number)
-        rows = self._query(
-            "SELECT text FROM rows WHERE row >= ? ORDER BY row LIMIT ?", item.first_row, 1 + item.questions
-        )
-        return [words.stems(text) for (text,) in rows]
+        return list(map(words.stems, self.texts(self.item(number))))
+
+    def texts(self, item: Item) -> list[str]:
+        """Its docs, and then its questions."""
+        sql = "SELECT text FROM rows WHERE row >= ? ORDER BY row LIMIT ?"
+        return [text for (text,) in self._query(sql, item.first_row, 1 + item.questions)]
 
     def _spread(self, table: str, term: str) -> int:
         """How many items have the term."""

@@ -16,6 +16,7 @@ from groundcall.libraries.schema import Question
 from groundcall.records import Entry
 from groundcall.retriever import models
 from groundcall.retriever.by_docs import DocsRanker
+from groundcall.retriever.by_name import NameJudge
 from groundcall.retriever.choices import Choice
 from groundcall.retriever.features import Candidates, gather
 from groundcall.retriever.files import search_identity
@@ -69,7 +70,11 @@ class Ranking:
 
 class Retriever:
     def __init__(
-        self, snapshot: Snapshot, embedder: Embedder, preferences: Preferences | None = None
+        self,
+        snapshot: Snapshot,
+        embedder: Embedder,
+        preferences: Preferences | None = None,
+        judge: NameJudge | None = None,
     ) -> None:
         if snapshot.embedder != search_identity(embedder):
             cause = (
@@ -79,7 +84,7 @@ class Retriever:
             )
             raise UnavailableError(f"The index {cause}. Run {index_command(snapshot.python)}.")
         self.snapshot, self.embedder, self.weights = snapshot, embedder, embedder.weights
-        self.index, self.preferences = SearchIndex(snapshot), preferences
+        self.index, self.preferences, self.judge = SearchIndex(snapshot), preferences, judge
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -94,7 +99,7 @@ class Retriever:
         return DocsRanker(self.snapshot, self.index, self.weights)
 
     def scores(self, query: str, candidates: Candidates) -> Floats:
-        return self.by_docs.rescored(query, candidates, self.ranker.scores(candidates))
+        return self.by_docs.rescored(query, candidates, self.ranker.scores(candidates), self.judge)
 
     def search(
         self,

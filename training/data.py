@@ -95,6 +95,8 @@ def stackoverflow_titles(public: Path) -> list[Title]:
 
 
 def read_rows(file: Path) -> list[dict[str, Any]]:
+    if not file.exists():
+        raise BadInputError(f"There is no {file}. docs/training.md says where to get the public sets.")
     return [json.loads(line) for line in read_text(file).split("\n") if line.strip()]
 
 

@@ -61,16 +61,14 @@ class Tuning:
             for token in self.tokenizer.encode(text).ids
         ]
 
-    def losses(self, batch: list[Tokens], vocabulary: Any = None) -> Any:
-        """For each row, that of each learned token, and 0 elsewhere. `vocabulary` is sorted."""
+    def losses(self, batch: list[Tokens]) -> Any:
+        """For each row, that of each learned token, and 0 elsewhere."""
         width = max(map(len, batch))  # Padding follows the text, so causal attention needs no mask.
         padded = torch.tensor(
             [row + [(0, IGNORED)] * (width - len(row)) for row in batch], device=loop.device()
         )
         is_learned = padded[:, 1:, 1] != IGNORED
         head, labels = self.model.get_input_embeddings().weight, padded[:, 1:, 1][is_learned]
-        if vocabulary is not None:
-            head, labels = head[vocabulary], torch.searchsorted(vocabulary, labels)
         with loop.autocast():
             hidden = self.model.model(padded[:, :-1, 0], use_cache=False).last_hidden_state
             logits = hidden[is_learned] @ head.T
@@ -98,13 +96,9 @@ def train_adapter(
     tuning = Tuning(start)
     batches = make_batches(list(map(tuning.tokenize, texts)), batch_tokens)
     print(f"{len(texts)} texts, {sum(len(row) for batch in batches for row in batch)} tokens", flush=True)
-    # The loss is over the tokens that the texts hold. A whole vocabulary would take a fifth of the time.
-    seen = torch.tensor(
-        sorted({token for batch in batches for row in batch for token, _ in row}), device=loop.device()
-    )
 
     def loss_of(batch: list[Tokens]) -> Any:
-        return tuning.losses(batch, seen).sum() / sum(label != IGNORED for row in batch for _, label in row)
+        return tuning.losses(batch).sum() / sum(label != IGNORED for row in batch for _, label in row)
 
     loop.train(tuning.adapted, batches, loss_of, rate, checkpoint)
     save(tuning.adapted, output)

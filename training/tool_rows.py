@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from groundcall.errors import BadInputError
 from groundcall.generator.tools.conversation import ToolCall, Turn
 from groundcall.generator.tools.tool import Tool
-from groundcall.text import read_text
-from groundcall.training.data import bucket
+from groundcall.training.data import bucket, read_rows
 
 OWN_ROWS = Path(__file__).parent / "tool_data"
 HELD_OUT_PERCENT = 8
@@ -45,12 +43,6 @@ class Row:
         """It has calls, and states all that they require."""
         required = {tool.name: set(tool.required) for tool in self.tools}
         return bool(self.calls) and all(required[call.name] <= set(call.arguments) for call in self.calls)
-
-
-def read_rows(file: Path) -> list[Any]:
-    if not file.exists():
-        raise BadInputError(f"There is no {file}. docs/training.md says where to get the public sets.")
-    return [json.loads(line) for line in read_text(file).split("\n") if line.strip()]
 
 
 def own_rows(held_out: bool) -> list[Row]:

@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     trial = trial_in(core) if args.allow_run or allowed_by_setting() else None
     retriever = core.searchable().retriever()
     retriever.preferences = None  # The user's choices are no part of what is measured.
+    retriever.judge = None  # It would triple the time, and is the same with the pack as without.
     with progress_bars() as progress:
         learner = Learner(retriever, core.backend, args.library, project_files(), trial, progress)
         report = learner.learn(args.limit, args.tune)
@@ -80,5 +81,5 @@ def print_report(report: Report) -> None:
 def verdict(outcome: Outcome) -> str:
     if outcome.cases < MIN_CASES:
         return f"only {outcome.cases} to measure on, so it is not kept."
-    kept = "so it is kept" if outcome.is_better else "too small a gain to keep"
+    kept = "so it is kept" if outcome.is_better else "so it is not kept"
     return f"{outcome.before} of {outcome.cases} before and {outcome.after} after, {kept}."

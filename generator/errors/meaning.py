@@ -1,7 +1,6 @@
 """Rates the catalogue's entries by meaning, for a report that has none of their wordings."""
 
 import hashlib
-import threading
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from groundcall import settings
 from groundcall.generator.errors.causes import Likeness
+from groundcall.lazy import Lazy
 from groundcall.libraries.catalogue import read_catalogue
 from groundcall.retriever.search import Retriever
 
@@ -17,21 +17,18 @@ WORDINGS = 2  # Of an entry's. The later ones are mostly the same in older words
 
 class Meanings:
     def __init__(self, retriever: Retriever) -> None:
-        self.index, self.embedder, self.lock = retriever.index, retriever.embedder, threading.Lock()
+        self.index, self.embedder = retriever.index, retriever.embedder
         self.texts = [
             (entry.name, text)
             for entry in read_catalogue(retriever.snapshot.packs).errors
             for text in (*entry.known.asks, *entry.known.says[:WORDINGS], entry.known.cause)
         ]
-        self.vectors: NDArray[np.float32] | None = None
+        self.vectors = Lazy(self.cached_vectors)
 
     def likeness(self, message: str) -> Likeness:
         """An entry has that of its nearest text."""
-        with self.lock:
-            if self.vectors is None:
-                self.vectors = self.cached_vectors()
         vector = self.embedder.embed([message[:1000]])[0]
-        scores = self.vectors @ vector
+        scores = self.vectors() @ vector
         requests = self.index.example_rows(frozenset(self.index.sources_of_library))
         return Likeness(
             {self.texts[row][0]: float(scores[row]) for row in np.argsort(scores)},

@@ -75,6 +75,7 @@ def read_package(
     shown = [r for r in records if r["public"] or not r["name"].startswith(hidden)]
     count_mentions(entries, [record for record in shown if not record["name"].endswith(".__iter__")])
     public = {record["name"] for record in records if record["public"]}
+    add_short_paths(entries, package, public)
     for entry in list(entries.values()):
         if entry.kind == "class" and entry.name in public:
             adopt_private_members(entry, entries, public)
@@ -149,6 +150,24 @@ def count_mentions(entries: dict[str, Entry], records: list[Record]) -> None:
         entry.mentions = counts[entry.name.rpartition(".")[2]]
         if owner and owner.kind == "class":
             entry.mentions = min(entry.mentions, owner.mentions)
+
+
+def add_short_paths(entries: dict[str, Entry], package: str, public: set[str]) -> None:
+    """If the top package offers a deep subpackage, people write `top.sub.f` for `top.a.sub.f`."""
+    for member, target in entries[package].members.items():
+        module = entries.get(target)
+        if target in public and target.count(".") > 1 and target.endswith(f".{member}") and module:
+            for name, found in module.members.items() if module.kind == "module" else ():
+                entry, short = entries.get(found), f"{package}.{member}.{name}"
+                is_own = entry and f"{target}.{name}" == entry.name and entry.kind != "module"
+                if (
+                    entry
+                    and is_own
+                    and found in public
+                    and short not in entries
+                    and short not in entry.aliases
+                ):
+                    entry.aliases.insert(0, short)
 
 
 def adopt_private_members(cls: Entry, entries: dict[str, Entry], public: set[str]) -> None:

@@ -8,9 +8,10 @@ import httpx2
 import pytest
 
 from groundcall.api.cli import main
-from groundcall.api.open_index import Index, Lazy
+from groundcall.api.open_index import Index
 from groundcall.engine.embedder import Embedder
 from groundcall.generator.errors import diagnose, doubt_if_failure
+from groundcall.lazy import Lazy
 from groundcall.replies import Answer
 
 VIEW = "RuntimeError: view size is not compatible with input tensor's size and stride"

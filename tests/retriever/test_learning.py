@@ -9,8 +9,10 @@ from groundcall.api.cli import main
 from groundcall.api.core import Core
 from groundcall.checker.check import Checker
 from groundcall.engine.backends import Completion
-from groundcall.errors import CancelledError
+from groundcall.errors import CancelledError, UnavailableError
 from groundcall.libraries.loader import user_folder
+from groundcall.libraries.packs import Packs
+from groundcall.retriever.hints import without_library
 from groundcall.training.learning import learner, proposing
 from groundcall.training.learning.learner import Learner
 from groundcall.training.learning.usages import find_usages
@@ -46,7 +48,6 @@ def kitchen(make_project, monkeypatch, tmp_path):
     (project.packages / "kitchen" / "demo.py").write_text("import kitchen as kt\nkt.zest('lime')\n")
     (project.packages / "kitchen" / "menu.py").write_text("from . import zest\nzest(yuzu)\n")
     assert main(["index", "--python", project.python, "kitchen"]) == 0
-    monkeypatch.setattr(proposing, "HELD_OUT_PERCENT", 100)
     monkeypatch.setattr(proposing, "NEAREST", len(DISHES))
     monkeypatch.chdir(tmp_path)
     return project
@@ -91,7 +92,7 @@ def test_questions_that_help_become_a_pack_beside_the_users_files(kitchen, tmp_p
     assert report.search.before < 5 < 9 < report.search.after <= report.search.cases == len(DISHES)
     rows = [json.loads(line) for line in (pack / "learned.jsonl").read_text().splitlines()]
     assert {"query": DISHES["zest"], "api": "kitchen.zest"} in rows
-    assert not any(row["query"].startswith("how do I") or "code" in row for row in rows)
+    assert len(rows) == 3 * len(DISHES) and not any("code" in row for row in rows)
     assert (report.refused, (pack / "library.toml").read_text()) == ({"check": len(DISHES)}, own)
 
 
@@ -143,3 +144,45 @@ def test_without_questions_the_public_face_beats_an_inner_helper(make_project):
     (project.packages / "depot" / "inner.py").write_text(inner)
     assert main(["index", "--python", project.python, "depot"]) == 0
     assert Core(project.python).search("mail this parcel to an address").results[0].name == "depot.ship"
+
+
+@pytest.mark.parametrize(
+    ("query", "rest"),
+    [
+        ("Pillow: blur a photo", "blur a photo"),
+        ("blur a photo with PIL", "blur a photo"),
+        ("save PIL.Image as pillows.png", "save Image as pillows.png"),
+        ("pillow", "pillow"),
+    ],
+)
+def test_docs_are_not_matched_by_the_name_of_their_library(query, rest):
+    assert without_library(Packs(), "PIL", query) == rest
+
+
+def test_a_deep_subpackage_is_also_known_by_its_short_path(make_project):
+    project = make_project("env")
+    project.install("depot", "from depot.inner import routes\n")
+    (inner := project.packages / "depot" / "inner").mkdir()
+    (inner / "__init__.py").touch()
+    (inner / "routes.py").write_text('def plan(stops):\n    """Plans a round."""\n')
+    assert main(["index", "--no-embed", "--python", project.python, "depot"]) == 0
+    assert project.snapshot.get("depot.inner.routes.plan").aliases == ["depot.routes.plan"]
+
+
+def test_the_model_knows_what_a_name_is_for_and_search_goes_on_without_it(make_project, caplog):
+    project = make_project("env")
+    names = ["dijkstra", "quicksort", "levenshtein", "sha256", "gzip"]
+    project.install("toolbox", "".join(f'def {name}(x):\n    """See the manual."""\n' for name in names))
+    assert main(["index", "--python", project.python, "toolbox"]) == 0
+    judge, paths = Core(project.python).judge, [f"toolbox.{name}" for name in names]
+    for query, name in ("edit distance of two words", "levenshtein"), ("compress a file", "gzip"):
+        after_question, after_none = judge.rate("toolbox", query, paths).T
+        assert names[(after_question - after_none).argmax()] == name
+
+    def missing():
+        raise UnavailableError("No network.")
+
+    core = Core(project.python)
+    core.judge.backend = missing
+    assert core.search("compress with gzip", sources=["toolbox"]).results[0].name == "toolbox.gzip"
+    assert "No network." in caplog.text

@@ -81,7 +81,9 @@ class Learner:
         notes = self.annotate(plain, limit)
         kept = [question for one in notes for question in one.questions()]
         cases = [Question(one.held_out, one.api) for one in notes if one.held_out]
-        taught = self.with_questions([*others, *kept], "taught")
+        held_out = {(case.query, case.api) for case in cases}
+        shown = [question for question in kept if (question.query, question.api) not in held_out]
+        taught = self.with_questions([*others, *shown], "taught")
         self.progress("measuring", 0, 1)
         report = Report(
             self.library,

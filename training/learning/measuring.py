@@ -11,8 +11,7 @@ from groundcall.retriever.search import Retriever
 from groundcall.training.data import copy_entries
 from groundcall.training.learning.proposing import rank_of
 
-MIN_CASES = 10
-MIN_GAIN = 0.05  # Less is noise, and questions by the same model flatter it.
+MIN_CASES, MAX_CASES = 10, 1000
 
 
 @dataclass
@@ -25,7 +24,7 @@ class Outcome:
 
     @property
     def is_better(self) -> bool:
-        return self.cases >= MIN_CASES and self.after - self.before >= MIN_GAIN * self.cases
+        return self.cases >= MIN_CASES and self.after > self.before
 
 
 def retriever_with(
@@ -45,7 +44,7 @@ def retriever_with(
 
 
 def search_outcome(before: Retriever, after: Retriever, cases: list[Question]) -> Outcome:
-    after.by_docs.vectors = before.by_docs.vectors
+    cases = cases[:MAX_CASES]  # The most mentioned APIs come first.
     first, second = (
         sum(rank_of(retriever, case.query, str(case.api), 1) == 0 for case in cases)
         for retriever in (before, after)

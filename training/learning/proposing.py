@@ -1,5 +1,6 @@
 """Proposes questions and a call for one API, and notes what each filter makes of them."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -7,18 +8,17 @@ from groundcall.checker.check import Checker
 from groundcall.checker.outline import Outline
 from groundcall.engine.backends.local import LocalBackend
 from groundcall.generator.answer import Generator
+from groundcall.indexer.snapshot import Snapshot
 from groundcall.libraries.schema import Question
 from groundcall.records import Entry
 from groundcall.replies import Answer, Trial
 from groundcall.retriever.search import Hit, Retriever
-from groundcall.training.data import bucket
 from groundcall.training.learning.asking import ask_about
 from groundcall.training.learning.usages import arguments_of
 
 # A question leads back if its API is among these. Were it only the first, nothing new could be learned.
 NEAREST = 10
 MIN_GAIN = 1.0  # In nats, as in Toolformer.
-HELD_OUT_PERCENT = 25  # Of the APIs. One question of each is kept back, before any filter sees it.
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Notes:
     """What was proposed for an API, and the verdicts."""
 
     api: str
+    # Left out while the pack is measured. Every API gives one up, or those that did would lose to the rest.
     held_out: str = ""
     ranks: dict[str, int | None] = field(default_factory=dict)  # By question: its API's place in the search.
     asked: str = ""  # The question that the call answers.
@@ -41,9 +42,14 @@ class Notes:
         return [Question(query, self.api, code.get(query)) for query in self.leading_back]
 
 
+@functools.lru_cache(maxsize=4)
+def importing(snapshot: Snapshot, library: str) -> Outline:
+    return Checker(snapshot).outline(f"import {library}")
+
+
 def rank_of(retriever: Retriever, query: str, api: str, count: int) -> int | None:
     """As asked beside a file that imports the API's library."""
-    context = Checker(retriever.snapshot).outline(f"import {api.partition('.')[0]}")
+    context = importing(retriever.snapshot, api.partition(".")[0])
     hits = retriever.search(query, count, context=context).hits
     return next((place for place, hit in enumerate(hits) if api in (*hit.names, *hit.twins)), None)
 
@@ -58,8 +64,8 @@ class Proposer:
 
     def ask(self, entry: Entry) -> Notes:
         queries, notes = ask_about(entry, self.generator.backend), Notes(entry.name)
-        if len(queries) > 2 and bucket(entry.name) < HELD_OUT_PERCENT:
-            notes.held_out = queries.pop(0)
+        if len(queries) > 2:
+            notes.held_out = queries[0]
         notes.ranks = dict.fromkeys(queries)
         return notes
 

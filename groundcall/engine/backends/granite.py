@@ -84,6 +84,20 @@ class Granite:
                 cache.reserve(cache.used + min(len(tokens) - start, READ_AHEAD))
             self.step(cache, [(list(range(cache.used)), piece)], [0])
 
+    def scores(self, read: KVCache, last: int, texts: Sequence[list[int]]) -> list[float]:
+        """The log-probability of each text after a prompt: the tokens that were read, and its last."""
+        cache, found = self.new_cache(), list[float]()
+        slots, size = cache.copy_from(read, 0, read.used), max(1, 2 * PIECE // max(map(len, texts)))
+        for start in range(0, len(texts), size):
+            group = texts[start : start + size]
+            fed = [(list(slots), [last, *text[:-1]]) for text in group]
+            for text, logits in zip(group, self.step(cache, fed, list(map(len, group))), strict=True):
+                logits -= logits.max(axis=1, keepdims=True)
+                totals = np.log(np.exp(logits).sum(axis=1))
+                found.append(float((logits[range(len(text)), text] - totals).sum()))
+            cache.keep([slots])
+        return found
+
     def step(
         self, cache: KVCache, sequences: Sequence[tuple[list[int], list[int]]], last: Sequence[int]
     ) -> list[NDArray[np.float32]]:

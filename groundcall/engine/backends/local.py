@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import llguidance
-import numpy as np
 from tokenizers import Tokenizer
 
 from groundcall import settings
@@ -20,12 +19,12 @@ from groundcall.engine.backends.beams import Search
 from groundcall.engine.backends.granite import Granite, KVCache
 from groundcall.engine.manifest import download, load_manifest, require_match
 from groundcall.errors import CancelledError, TooLargeError
+from groundcall.lazy import Lazy
 
 MAX_TOKENS = 4096  # Of prompt and completion together.
 BATCH_TOKENS = 1500
 REMEMBERED_TOKENS = 2000  # Each takes 57 kB.
 MIN_PREFIX = 8
-SCORED = 4  # Texts in one step. A token's logits take 400 kB.
 # Granite's chat format, and the system message that it has by default.
 CHAT_MARKS = "<|start_of_role|>", "<|end_of_role|>", "<|end_of_text|>"
 SYSTEM = "You are a helpful assistant. Please ensure responses are professional, accurate, and safe."
@@ -51,26 +50,22 @@ class LocalBackend:
     """Callers take turns at the model. Whoever has it also decodes for those who are waiting."""
 
     def __init__(self, before_step: Callable[[], None] = lambda: None) -> None:
-        self.before_step = before_step
         self.base = load_manifest().generator
+        self.model = Lazy(lambda: Granite(self.base, before_step))
         self.models: dict[str, Granite] = {}
         self.prompts: deque[tuple[str, list[int], KVCache]] = deque()
         self.waiting: deque[Job] = deque()
         self.turn = threading.Lock()
 
-    @functools.cached_property
-    def model(self) -> Granite:
-        return Granite(self.base, self.before_step)
-
     def set_adapter(self, name: str, adapter: Adapter) -> None:
-        self.models[name] = self.model.adapted(adapter)
+        self.models[name] = self.model().adapted(adapter)
         self.prompts = deque(prompt for prompt in self.prompts if prompt[0] != name)
 
     def model_under(self, adapter: str) -> Granite:
         if adapter and adapter not in self.models:
             require_match(self.base, download(self.base), folder := settings.weights() / adapter)
             self.set_adapter(adapter, load_adapter(folder))
-        return self.models[adapter] if adapter else self.model
+        return self.models[adapter] if adapter else self.model()
 
     @functools.cached_property
     def tokenizers(self) -> tuple[Tokenizer, llguidance.LLTokenizer]:
@@ -100,31 +95,26 @@ class LocalBackend:
 
     def choose(self, prompt: list[int], request: Request) -> Completion:
         """Under a grammar, an option that only begins well would get the rest of its tokens for nothing."""
-        texts = list(map(self.tokens, request.options))
-        rated = zip(request.options, texts, self.scores(prompt, texts, request.adapter), strict=True)
+        texts, cancel = list(map(self.tokens, request.options)), current_token()
+        while not self.turn.acquire(timeout=POLL_SECONDS):
+            cancel.check()
+        try:
+            model, cache = self.model_under(request.adapter), self.read(request.adapter, prompt[:-1], cancel)
+        finally:
+            self.turn.release()
+        cancel.check()
+        rated = zip(request.options, texts, model.scores(cache, prompt[-1], texts), strict=True)
         options = [Completion(option, len(prompt), len(text), True, score) for option, text, score in rated]
         best, *best.runners_up = sorted(options, key=lambda option: -option.score)
         return best
 
-    def scores(self, prompt: list[int], texts: Sequence[list[int]], adapter: str = "") -> list[float]:
-        """The log-probability of each text after the prompt."""
+    def scores(self, prompt: list[int], texts: Sequence[list[int]]) -> list[float]:
+        """The base model's log-probability of each text after the prompt. It waits for no other caller."""
         require_room(prompt, max(map(len, texts)))
-        found = []
-        with self.turn:
-            model, own = self.model_under(adapter), self.read(adapter, prompt[:-1], current_token())
-            current_token().check()
-            cache = model.new_cache()
-            slots = cache.copy_from(own, 0, len(prompt) - 1)
-            for start in range(0, len(texts), SCORED):
-                group = texts[start : start + SCORED]
-                fed = [(list(slots), prompt[-1:] + text[:-1]) for text in group]
-                for text, logits in zip(group, model.step(cache, fed, list(map(len, group))), strict=True):
-                    logits -= logits.max(axis=1, keepdims=True)
-                    found.append(
-                        float((logits[range(len(text)), text] - np.log(np.exp(logits).sum(axis=1))).sum())
-                    )
-                cache.keep([slots])
-        return found
+        model, cancel = self.model(), current_token()
+        model.read(cache := model.new_cache(), prompt[:-1], cancel)
+        cancel.check()
+        return model.scores(cache, prompt[-1], texts)
 
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizers[0].encode(text.encode(errors="replace").decode()).ids)
