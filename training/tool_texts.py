@@ -25,6 +25,7 @@ from groundcall.training.tool_rows import Row
 VARIED, JOINED, CHOICES, ANSWERED = 700, 300, 200, 60
 SEAL_SINGLE, SEAL_SEVERAL, SEAL_CHOICES, API_BANK, METATOOL = 110, 330, 250, 60, 40
 JOINTS = [" Also, ", " Then ", " After that, ", " And ", " In addition, ", " ", " ", " Finally, ", " Next, "]
+NAMESPACES = ["api", "service", "utils"]
 NOTES = ["You are a helpful assistant.", "Use the tools when they help. Be brief.", "Today is Monday."]
 
 
@@ -41,7 +42,19 @@ def make_texts(public: Path, seed: int = 0) -> list[TrainingText]:
     misses = [row for row in own if not row.calls]
     texts += [teach_choice(row, own, rng) for row in rng.sample(misses, CHOICES)]
     texts += [teach_blank(row) for row in misses if lacks_numbers(row)]
-    return texts + public_texts(public, rng)
+    return [namespaced(text, rng) for text in texts + public_texts(public, rng)]
+
+
+def namespaced(text: TrainingText, rng: random.Random) -> TrainingText:
+    """Some tools get a prefix, as on a server. A name must then be copied, and cannot be guessed."""
+    names = {}
+    for name, rest in re.findall(r"^- ([a-z]+_\w+)(\(.*)", text[0][0], re.MULTILINE):
+        if rng.random() < 0.4:
+            words = rng.sample([*re.findall(r"[a-z]{5,}", rest), *NAMESPACES], rng.choice([1, 1, 2]))
+            names[name] = rng.choice("___.").join(["_".join(words), name])
+    return [
+        (re.sub(r"\w+", lambda word: names.get(word[0], word[0]), piece), learned) for piece, learned in text
+    ]
 
 
 def public_texts(public: Path, rng: random.Random) -> list[TrainingText]:
@@ -218,8 +231,8 @@ def teach_choice(miss: Row, rows: Sequence[Row], rng: random.Random) -> Training
 
 
 def choices(tools: Sequence[Tool], rows: Sequence[Row], rng: random.Random) -> TrainingText:
-    pieces = [("".join(map(prompt.list_tool, rng.sample(tools, len(tools)))), False)]
+    pieces = [(prompt.list_tools(rng.sample(tools, len(tools))), False)]
     for row in rng.sample(rows, len(rows)):
         name = next((tool.name for tool in row.used if tool in tools), prompt.NO_TOOL)
-        pieces += [(prompt.opening([], row.turns), False), (prompt.write_choice(name), True)]
+        pieces += [(prompt.ask(row.turns), False), (prompt.write_choice(name), True)]
     return pieces

@@ -119,7 +119,8 @@ class Caller:
         by_name = {tool.name: tool for tool in tools}
         names = [*by_name, prompt.NO_TOOL] if needed_odds else list(by_name)
         room = max(len(name.encode()) for name in names) + 4
-        best = self.complete(Request(text, grammar.choice_grammar(names), room, beams=BEAMS))
+        options = tuple(map(prompt.write_choice, names))
+        best = self.complete(Request(text, grammar.choice_grammar(names), room, beams=BEAMS, options=options))
         chances = dict.fromkeys([*by_name, prompt.NO_TOOL], 0.0)
         for option in [best, *best.runners_up]:
             if (name := option.text[1:-1]) in chances:

@@ -1,6 +1,7 @@
 """The text that the model reads and writes. Training builds its texts from the same pieces.
 
-    cone_volume(radius, height, unit): Calculate the volume of a cone.
+    Tools:
+    - cone_volume(radius, height, unit): Calculate the volume of a cone.
     Q: Volumes of cones 9 high, with radii 3 and 5?
     Use: cone_volume
     # Radius of the base.
@@ -55,12 +56,21 @@ class Slot:
 
 
 def opening(tools: Sequence[Tool], turns: Sequence[Turn]) -> str:
-    return "".join([*map(list_tool, tools), *map(write_turn, turns), CHOOSE])
+    return list_tools(tools) + ask(turns)
+
+
+def list_tools(tools: Sequence[Tool]) -> str:
+    """A name follows a space, so it has the same tokens as where the model must copy it."""
+    return "".join(["Tools:\n", *map(list_tool, tools)])
+
+
+def ask(turns: Sequence[Turn]) -> str:
+    return "".join([*map(write_turn, turns), CHOOSE])
 
 
 def list_tool(tool: Tool) -> str:
     names = ", ".join(brief(name, 3) for name in list(tool.properties)[:MAX_NAMES])
-    return f"{tool.name}({names}): {brief(tool.description, TOOL_WORDS)}\n"
+    return f"- {tool.name}({names}): {brief(tool.description, TOOL_WORDS)}\n"
 
 
 def write_turn(turn: Turn) -> str:
