@@ -15,12 +15,19 @@ from groundcall.training.reward import reward
 from groundcall.training.tool_rows import Row, own_rows
 
 BATCH_TOKENS = 1000
+RATES = (7e-4, 4.5e-4)  # One for each pass. Each varies the rows anew.
 SUPERVISED, REINFORCED = "tools-supervised", "tools-grpo"
 
 
 def train(public: Path, work: Path, output: Path, budget: float) -> None:
-    texts = share_of(tool_texts.make_texts(public), budget)
-    lora.train_adapter(texts, work / "tools.checkpoint", work / SUPERVISED, BATCH_TOKENS)
+    for seed, rate in enumerate(RATES):
+        texts, start = (
+            share_of(tool_texts.make_texts(public, seed), budget),
+            work / SUPERVISED if seed else None,
+        )
+        lora.train_adapter(
+            texts, work / f"tools{seed}.checkpoint", work / SUPERVISED, BATCH_TOKENS, rate, start
+        )
     shutil.copytree(work / SUPERVISED, output, dirs_exist_ok=True)
 
 
