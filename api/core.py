@@ -8,14 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from groundcall import settings
 from groundcall.api import reading, talking
+from groundcall.api.cleaning import clean_context, clean_query, printable
 from groundcall.api.commands.progress import progress_bars
 from groundcall.api.open_index import Index
 from groundcall.api.queues import Queues
+from groundcall.api.results import results_of, search_result, why_no_match
 from groundcall.checker.check import Checker
 from groundcall.checker.outline import Outline
 from groundcall.engine.backends import Backend, configured_backend, writes_freely
 from groundcall.engine.embedder import Embedder
-from groundcall.errors import BadInputError, GroundcallError, TooLargeError
+from groundcall.errors import BadInputError, GroundcallError
 from groundcall.generator.answer import Generator
 from groundcall.generator.errors import diagnose, doubt_if_failure
 from groundcall.generator.explaining.explainer import Explainer
@@ -31,7 +33,6 @@ from groundcall.indexer.environments import Environment
 from groundcall.indexer.manual import Manual, readable_entry
 from groundcall.indexer.snapshot import Snapshot, open_snapshot
 from groundcall.lazy import Lazy
-from groundcall.markup import one_line
 from groundcall.records import Entry
 from groundcall.replies import (
     Answer,
@@ -41,7 +42,6 @@ from groundcall.replies import (
     Previous,
     RecipeResult,
     SearchReply,
-    SearchResult,
     SourcesReply,
     Trial,
 )
@@ -50,7 +50,7 @@ from groundcall.retriever.choices import Choices, feedback_setting
 from groundcall.retriever.files import SearchFileWriter, search_identity
 from groundcall.retriever.naming import entry_named, with_notice
 from groundcall.retriever.preferences import Preferences
-from groundcall.retriever.search import Hit, Ranking
+from groundcall.retriever.search import Ranking
 
 log = logging.getLogger("groundcall")
 
@@ -288,46 +288,3 @@ class Core:
     def sources(self) -> SourcesReply:
         snapshot = self.snapshot
         return SourcesReply(snapshot.sources, snapshot.python, snapshot.notices())
-
-
-def why_no_match(ranking: Ranking) -> str:
-    if ranking.missing:
-        return (
-            f"The question names {ranking.missing[0]}, which is not indexed. If it is installed,"
-            " add it with `groundcall index NAME`."
-        )
-    return "No API in the index seems to do this. Try other words, or name the library."
-
-
-def results_of(hits: list[Hit]) -> list[SearchResult]:
-    return [search_result(hit.entry, hit.score, hit.names[1:], hit.twins) for hit in hits]
-
-
-def search_result(entry: Entry, score: float, aliases: list[str], twins: Sequence[str] = ()) -> SearchResult:
-    facts = entry.kind, entry.signature, one_line(entry.summary), entry.source, entry.version, entry.url
-    return SearchResult(entry.name, aliases, *facts, round(score, 4), list(twins))
-
-
-def printable(text: str) -> str:
-    """JSON can carry half a surrogate pair, which nothing can encode."""
-    return text.encode(errors="replace").decode().replace("\0", " ")
-
-
-def clean_query(query: str) -> str:
-    if len(query) > settings.MAX_QUERY_CHARACTERS:
-        raise TooLargeError(
-            f"`query` has {len(query):,} characters, and the limit is {settings.MAX_QUERY_CHARACTERS:,}."
-            " Ask for less, and send code as `context`."
-        )
-    if not (query := " ".join(printable(query).lstrip("\ufeff").split())):
-        raise BadInputError("`query` is empty. Say what the call should do.")
-    return query
-
-
-def clean_context(context: str) -> str:
-    context = printable(context).lstrip("\ufeff")
-    if len(context.encode()) > settings.MAX_CODE_BYTES:
-        raise TooLargeError(
-            f"`context` is over the limit of {settings.MAX_CODE_BYTES:,} bytes. Send less of it."
-        )
-    return context.replace("\r\n", "\n")

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from groundcall.api.core import Core, clean_query
+from groundcall.api.cleaning import clean_query
+from groundcall.api.core import Core
 from groundcall.api.http.chat_answers import as_markdown, read_question
 from groundcall.api.http.chat_request import Chat
 from groundcall.api.http.problems import RequestError

@@ -21,6 +21,7 @@ from groundcall.generator.tools.conversation import (
 )
 from groundcall.generator.tools.grammar import Form
 from groundcall.generator.tools.penalties import INVENTED, penalty, staleness
+from groundcall.generator.tools.scales import with_stated_scale
 from groundcall.generator.tools.tool import Tool
 from groundcall.generator.tools.validation import made_valid
 from groundcall.indexer.tools.schemas import SchemaError
@@ -200,6 +201,7 @@ class Caller:
         """Takes the call, or notes the required values that it lacks. False if it is invalid."""
         if arguments is None:
             return False
+        arguments.update(with_stated_scale(tool, arguments, user_text(self.turns)))
         call = ToolCall(tool.name.removesuffix("()"), arguments)
         for name, value in tool.fallbacks.items():
             arguments.setdefault(name, value)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from groundcall.api.core import search_result
+from groundcall.api.results import search_result
 from groundcall.indexer.manual import readable_entry
 from groundcall.replies import cite
 
