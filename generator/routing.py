@@ -77,12 +77,14 @@ class Router:
         return drafts[:MAX_TRIED]
 
     def clashes(self, answer: Answer, context: Outline) -> list[str]:
-        """The errors that show only after the user's own lines, such as a shape that does not fit."""
+        """What shows only after the user's own lines: a shape that does not fit, or a silent trap."""
         if len(context.text) > MAX_CHECKED:
             return []
         findings, own = self.check(f"{context.text}\n{answer.code}").findings, context.text.count("\n") + 1
-        # The file may be half written.
-        errors = [
-            one for one in findings if one.severity == "error" and one.kind != "syntax" and one.line > own
+        # The file may be half written, and a deprecated call may be the one that was asked for.
+        faults = [
+            one
+            for one in findings
+            if one.severity != "info" and one.kind not in ("syntax", "deprecated") and one.line > own
         ]
-        return [f"After your code: {one.message}" for one in errors[:1]]
+        return [f"After your code: {one.message}" for one in faults[:1]]

@@ -108,6 +108,7 @@ def test_a_draft_that_lacks_what_the_nearest_programs_have_gives_way(write):
         ("net(torch.ones(2, 4))", False, 0),
         ("net(torch.ones(2, 5))", False, 1),
         ("net(torch.ones(2, 4))", True, 1),
+        ("x = torch.ones(2, 4)\nx.abs()\nnet(x)", False, 1),  # A trap: the result is thrown away.
     ],
 )
 def test_a_draft_that_suits_the_file_and_runs_wins(real_snapshot, first, fails, chosen):
