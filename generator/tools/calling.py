@@ -31,8 +31,8 @@ BEAMS = 3
 VALUE_BEAMS = (4, 12)  # The wider search is made only if the first has a high penalty.
 MAX_CALLS = 10  # Of one tool in one reply.
 VALUE_TOKENS = 300  # For one call's values, besides what they may copy from the request.
-# No first call is made unless its odds against none are above this. The adapter declines too readily.
-NEEDED_ODDS = 0.2
+# No first call is made unless its odds against none are above this. It is fitted to the held-out requests.
+NEEDED_ODDS = 0.7
 INSTRUCTION = (
     "Continue this text. After `Use:` or `Next:`, name the tool for the next call that the last request"
     " needs, or none. After each `=`, give the value that the request states, or None."
