@@ -31,9 +31,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None and sys.argv[1:2] == [
-        "check"
-    ]:  # It is soon over, so spare the start and the exit a sweep.
+    # A check is soon over, so spare its start and its exit a sweep.
+    if argv is None and sys.argv[1:2] == ["check"]:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else argv
