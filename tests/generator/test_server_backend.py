@@ -102,6 +102,16 @@ def test_a_free_draft_is_rated_by_the_server(logprobs, score):
     assert backend.complete(Request("Q:", adapter="jobs")).score == score
 
 
+def test_a_slow_server_is_not_called_down():
+    def never(request):
+        raise httpx2.ReadTimeout("timed out")
+
+    backend = ServerBackend("http://127.0.0.1/v1", "", "")
+    backend.client = httpx2.Client(transport=httpx2.MockTransport(never))
+    with pytest.raises(UnavailableError, match="gave no reply in 120 s"):
+        backend.complete(Request("x"))
+
+
 def test_a_server_that_is_down_names_the_cure():
     with pytest.raises(UnavailableError, match="Start it"):
         ServerBackend(os.environ["GROUNDCALL_URL"], "", "").complete(Request("x"))

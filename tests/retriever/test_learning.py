@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -101,6 +102,20 @@ def test_questions_that_mislead_are_not_kept(kitchen, tmp_path):
     backend = Scripted(lambda name: [name, *in_everyday_words(names[names.index(name) - 1])])
     assert learned(kitchen, backend, tmp_path).pack == ""
     assert not user_folder().exists()
+
+
+def test_a_server_gets_no_long_queue(kitchen, tmp_path):
+    waiting, lengths = set(), []
+
+    def slowly(name):
+        waiting.add(name)
+        lengths.append(len(waiting))
+        time.sleep(0.05)
+        waiting.remove(name)
+        return in_everyday_words(name)
+
+    learned(kitchen, Scripted(slowly), tmp_path)
+    assert len(lengths) == len(DISHES) and max(lengths) <= 2
 
 
 def test_a_stopped_run_goes_on(kitchen, tmp_path, monkeypatch):

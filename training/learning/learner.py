@@ -30,6 +30,7 @@ from groundcall.training.learning.proposing import Notes, Proposer
 from groundcall.training.learning.usages import find_usages
 
 BATCH = 16  # APIs that the model writes about at once, and that a stopped run may lose.
+SERVER_REQUESTS = 2  # At once. Ollama takes one at a time, and the wait counts against the time limit.
 
 
 @dataclass
@@ -162,7 +163,8 @@ class Learner:
 
 
 def propose(proposer: Proposer, entries: list[Entry]) -> list[Notes]:
-    with ThreadPoolExecutor(len(entries)) as pool:  # The engine decodes them together.
+    is_local = isinstance(proposer.generator.backend, LocalBackend)  # The engine decodes them together.
+    with ThreadPoolExecutor(len(entries) if is_local else SERVER_REQUESTS) as pool:
         batch = list(pool.map(proposer.ask, entries))
         list(pool.map(proposer.lead_back, batch))
         list(pool.map(proposer.write_call, entries, batch))

@@ -19,6 +19,7 @@ GRAMMAR_FIELDS = {"grammar", "structured_outputs"}
 UNSUPPORTED = re.compile(r"unsupported|not support|unrecognized|unknown|extra|deprecated", re.IGNORECASE)
 # The models that want `max_completion_tokens` count their hidden reasoning against it.
 REASONING_TOKENS = 8192
+TIMEOUT_SECONDS = 120
 UNKNOWN_SCORE = -20.0  # So that a draft which the server did not rate is never taken for a sure one.
 
 
@@ -32,7 +33,7 @@ class ServerBackend:
             )
         try:
             headers = {"Authorization": f"Bearer {key}"} if key else {}
-            self.client = http_client(self.url, headers=headers, timeout=120)
+            self.client = http_client(self.url, headers=headers, timeout=TIMEOUT_SECONDS)
         except httpx2.InvalidURL as error:
             raise UnavailableError(f"GROUNDCALL_MODEL_URL is not a web address: {error}.") from None
         self.unsupported: frozenset[str] = frozenset()
@@ -87,6 +88,11 @@ class ServerBackend:
     def send(self, route: str, body: dict[str, Any] | None = None) -> httpx2.Response:
         try:
             return self.client.request("POST" if body else "GET", self.url + route, json=body)
+        except httpx2.ReadTimeout:
+            raise UnavailableError(
+                f"The model server at {self.url} gave no reply in {TIMEOUT_SECONDS} s."
+                " It is busy, or its model is too large for its machine."
+            ) from None
         except REQUEST_ERRORS as error:
             raise UnavailableError(
                 f"Cannot reach the model server at {self.url}: {describe_failure(error, self.url)}."
