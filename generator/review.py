@@ -40,6 +40,7 @@ def review(checker: Checker, code: str, query: str, context: Outline) -> Step | 
     answer.kind = "call" if len(tree.body) == 1 and len(answer.calls) == 1 else "program"
     answer.unused = list(dict.fromkeys(choosing.left_out(query[: prompt.MAX_QUESTION], statement)))
     doubts = undefined_names(answer.code, context) + unmade_names(query, statement, context)
+    doubts += guessed_parts(checker, statement, query, context)
     return Step(answer, doubts + misused_variables(tree, query, context))
 
 
@@ -65,6 +66,26 @@ def misused_variables(tree: ast.Module, query: str, context: Outline) -> list[st
             if stems(name).isdisjoint(stems(query))
         ),
     ]
+
+
+def guessed_parts(checker: Checker, code: str, query: str, context: Outline) -> list[str]:
+    """A sentence on an attribute that is in no index, file or request, such as an example's `model.fc`.
+
+    The checker lets it pass where a class names its parts at run time.
+    """
+    words = set(re.findall(r"\w+", f"{context.text} {query}"))
+    nodes = [node for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Attribute)]
+    words |= {node.attr for node in nodes if isinstance(node.ctx, ast.Store)}
+    for node in nodes:
+        if node.attr in words or not isinstance(node.value, ast.Name):
+            continue
+        if cls := checker.members.get(context.variables.get(node.value.id, "")):
+            view, plain = checker.members.view(cls), checker.snapshot.packs.of(cls.name).quirks.plain_classes
+            getter = checker.members.of_class(cls, "__getattr__")
+            is_plain = getter and (getter.defined_as or getter.name).rpartition(".")[0] in plain
+            if is_plain and node.attr not in {*view.targets, *view.fields, *view.foreign}:
+                return [f"Your code does not show that `{node.value.id}` has `{node.attr}`."]
+    return []
 
 
 def cite_calls(answer: Answer, entries: Iterable[Entry]) -> None:

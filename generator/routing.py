@@ -10,6 +10,7 @@ from groundcall.generator.answer import Generator, Step
 from groundcall.generator.chains import OK_CONFIDENCE, Chain, is_sound, joined
 from groundcall.generator.freehand import Freehand
 from groundcall.generator.jobs import JobWriter
+from groundcall.generator.review import guessed_parts
 from groundcall.replies import Answer, CheckReply, Trial
 from groundcall.retriever.examples import choose_examples
 from groundcall.retriever.search import Ranking, Retriever
@@ -52,6 +53,7 @@ class Router:
         steps = [filled] if filled and filled.answer.code else []
         for step in steps:
             step.doubts += self.clashes(step.answer, context)
+            step.doubts += guessed_parts(generator.checker, step.answer.code, query, context)
             is_enough = is_sound([step])
             step.answer.confidence *= RECIPE_FIT if step.answer.recipes else 1
             if is_enough:

@@ -124,6 +124,22 @@ def test_a_draft_that_suits_the_file_and_runs_wins(real_snapshot, first, fails, 
     assert drafts[-1].answer.code == codes[chosen]
 
 
+@pytest.mark.parametrize(
+    ("code", "query", "doubts"),
+    [
+        ("net.fc.eval()", "the head", ["Your code does not show that `net` has `fc`."]),
+        ("net.fc.eval()", "its fc", []),
+        ("net.body.eval()", "the start", []),
+        ("net.fc = nn.ReLU()\nnet.fc.eval()", "a new head", []),
+        ("net.train(not net.training)", "switch", []),
+    ],
+)
+def test_a_part_that_nobody_named_is_a_doubt(real_snapshot, code, query, doubts):
+    checker = Checker(real_snapshot)
+    context = checker.outline("from torch import nn\nnet = nn.Sequential(OrderedDict(body=nn.ReLU()))\n")
+    assert review(checker, code, query, context).doubts == doubts
+
+
 def test_an_unlikely_draft_is_a_guess_and_an_invalid_one_is_withheld(write):
     assert write(GOOD, score=-9).status == "unverified"
     assert write(GOOD.replace("lr=", "rate=")) is None
