@@ -215,7 +215,7 @@ class TestUntrustedWorkspace:
     def test_a_comment_becomes_a_call(self, window):
         window.line("# torch").get_by_text("eye").click()
         window.code_action("Write a call")
-        expect(window.line(r"^torch\.eye\(.*3")).to_be_visible()
+        expect(window.line(r"^(\w+\s=\s)?torch\.eye\(.*3")).to_be_visible()
 
     def test_hover(self, window):
         window.line("Linear").get_by_text("Linear").hover()
