@@ -60,18 +60,14 @@ class DocsRanker:
         whole = np.logaddexp.reduce(scores)
         for own in places.values():
             if np.logaddexp.reduce(scores[own]) - whole > math.log(MIN_SHARE):
-                deal(
-                    scores,
-                    own,
-                    self.features(query, candidates, scores, own, self.weights[0]) @ self.weights[0],
-                )
-        for own in places.values():
-            if judge and scores.argmax() in own:
-                best = sorted(own, key=lambda place: -scores[place])[:READ]
-                rows = self.judged(query, [candidates.items[place] for place in best], scores[best], judge)
-                if rows is not None:
-                    deal(scores, best, rows @ self.weights[1])
-                break
+                weights = self.weights[0]
+                deal(scores, own, self.features(query, candidates, scores, own, weights) @ weights)
+        leading = next((own for own in places.values() if scores.argmax() in own), [])
+        if judge and leading:
+            best = sorted(leading, key=lambda place: -scores[place])[:READ]
+            rows = self.judged(query, [candidates.items[place] for place in best], scores[best], judge)
+            if rows is not None:
+                deal(scores, best, rows @ self.weights[1])
         return scores
 
     def judged(self, query: str, items: list[Item], scores: Floats, judge: NameJudge) -> Floats | None:

@@ -21,10 +21,8 @@ SUPERVISED, REINFORCED = "tools-supervised", "tools-grpo"
 
 def train(public: Path, work: Path, output: Path, budget: float) -> None:
     for seed, rate in enumerate(RATES):
-        texts, start = (
-            share_of(tool_texts.make_texts(public, seed), budget),
-            work / SUPERVISED if seed else None,
-        )
+        texts = share_of(tool_texts.make_texts(public, seed), budget)
+        start = work / SUPERVISED if seed else None
         lora.train_adapter(
             texts, work / f"tools{seed}.checkpoint", work / SUPERVISED, BATCH_TOKENS, rate, start
         )
